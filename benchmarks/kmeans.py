@@ -18,7 +18,7 @@ from sklearn.preprocessing import scale
 from benchmarks.harness import Figure
 from bridgecontract.bounds.kmeans.points import read_points
 from bridgecontract.bounds.kmeans.spectral import spectral_floor, spectrum_of
-from bridgecontract.building.estimators.kmeans import kmeans_gap
+from bridgecontract.fitted.estimators.kmeans import kmeans_gap
 
 
 def measure() -> Iterator[Figure]:

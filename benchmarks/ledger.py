@@ -16,9 +16,9 @@ import numpy as np
 
 import bridgecontract as bc
 from benchmarks.harness import Figure, seconds
-from bridgecontract.ledger import chain
 from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.ledger import Added, Entry
+from bridgecontract.release.ledger import chain
 
 SHORT, MEDIUM, LONG = 100, 10_000, 100_000
 

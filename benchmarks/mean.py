@@ -18,10 +18,10 @@ from mapie.risk_control.methods import compute_hoeffding_bentkus_p_value
 from scipy import stats
 
 from benchmarks.harness import Figure, in_turn, seconds
-from bridgecontract.arrays import Floats
-from bridgecontract.bounds.mean import mean_lower, mean_upper, sample_upper
+from bridgecontract.base.arrays import Floats
+from bridgecontract.bounds.mean.confidence import mean_lower, mean_upper, sample_upper
+from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.bounds.roots import last_safe
-from bridgecontract.bounds.summary import summarize
 
 DELTA = 0.05
 REPEATS = {200: 1000, 2_000: 600, 20_000: 150}

@@ -17,7 +17,7 @@ from scipy import stats
 
 import bridgecontract as bc
 from benchmarks.harness import Figure, in_turn
-from bridgecontract.arrays import Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
 
 CAPACITY = 0.05
 COSTS = bc.Costs(false_positive=1, false_negative=10)

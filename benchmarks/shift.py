@@ -13,13 +13,13 @@ import numpy as np
 from scipy import optimize
 
 from benchmarks.harness import Figure, seconds
-from bridgecontract.bounds.balls import ChiSquareBall, KLBall, RatioBall, TotalVariationBall
-from bridgecontract.bounds.binomial import rate_upper
-from bridgecontract.bounds.kl import kl_ball_upper
-from bridgecontract.bounds.mixture import mixture_upper
-from bridgecontract.bounds.sample import Sample
-from bridgecontract.bounds.shift import ball_upper
-from bridgecontract.bounds.summary import summarize
+from bridgecontract.bounds.mean.binomial import rate_upper
+from bridgecontract.bounds.mean.kl import kl_ball_upper
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.bounds.shift.balls import ChiSquareBall, KLBall, RatioBall, TotalVariationBall
+from bridgecontract.bounds.shift.confidence import ball_upper
+from bridgecontract.bounds.strata.mixture import mixture_upper
 
 ROWS, REPEATS, RATE, DELTA = 3000, 200, 0.25, 0.05
 

@@ -5,21 +5,21 @@ from dataclasses import fields
 from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
-from bridgecontract import storage
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.files import FilePath, file_digest, write_atomically
 from bridgecontract.evaluation.result import Evaluation
-from bridgecontract.files import FilePath, file_digest, write_atomically
 from bridgecontract.records.base import as_utc, fold
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.shift import Shift
 from bridgecontract.records.fields import TRIGGERS
+from bridgecontract.release import storage
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.formats import Format, format_of, render
 
 if TYPE_CHECKING:
-    from bridgecontract.diff import Difference
     from bridgecontract.evaluation.standing import Circumstances
-    from bridgecontract.ledger import History, Ledger
+    from bridgecontract.release.diff import Difference
+    from bridgecontract.release.ledger import History, Ledger
 
 Moment = datetime | date | str
 
@@ -75,7 +75,7 @@ class Contract(ContractRecord):
 
         circumstances = self._circumstances(at, model_file, fired)
         if ledger is not None:
-            from bridgecontract.ledger import Findings, history_of
+            from bridgecontract.release.ledger import Findings, history_of
 
             circumstances = Findings(history_of(ledger), self).applied_to(circumstances)
         found = evaluate(self, circumstances)
@@ -110,7 +110,7 @@ class Contract(ContractRecord):
 
         Each is evaluated as of its issue time by default, so that an expired one keeps its bounds.
         """
-        from bridgecontract.diff import difference_of
+        from bridgecontract.release.diff import difference_of
 
         return difference_of(self.evaluate(at or self.issued), new.evaluate(at or new.issued))
 

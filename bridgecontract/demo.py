@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bridgecontract.building.estimators.gap import optimization_gap
-from bridgecontract.calls import certify
-from bridgecontract.errors import needs_extra
-from bridgecontract.files import naming_file, write_atomically
+from bridgecontract.api import certify
+from bridgecontract.base.errors import needs_extra
+from bridgecontract.base.files import naming_file, write_atomically
+from bridgecontract.fitted.estimators.gap import optimization_gap
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.shift import LabelShift
 from bridgecontract.records.targets import Costs

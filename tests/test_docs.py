@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.schemas import schema_text
+from bridgecontract.release.schemas import schema_text
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.schemas import schema_text
+from bridgecontract.release.schemas import schema_text
 from tests.contracts import NOW
 
 SAMPLES = {path.stem: path for path in Path(__file__).parent.glob("samples/contracts-1/*.json")}

@@ -76,7 +76,7 @@ _NO_SPLIT = _instead(lambda delta, shares: delta)
 MUTATIONS = [
     Mutation(
         "no union bound over claims",
-        "building.draft:split_delta",
+        "heldout.draft:split_delta",
         _NO_SPLIT,
         "both sides together",
     ),
@@ -94,23 +94,25 @@ MUTATIONS = [
     ),
     Mutation(
         "no union bound over rivals",
-        "bounds.finite_class:split_delta",
+        "bounds.erm.finite_class:split_delta",
         _NO_SPLIT,
         "candidates: regret",
     ),
     Mutation(
         "no union bound over a finite class",
-        "bounds.deviation:finite_class_deviation",
+        "bounds.erm.deviation:finite_class_deviation",
         _with(class_size=1),
         "a finite class",
     ),
     Mutation(
         "no union bound over the ranks tested for precision",
-        "bounds.threshold:split_delta",
+        "bounds.mean.threshold:split_delta",
         _NO_SPLIT,
         "threshold: precision just short at every score",
     ),
-    Mutation("no union bound over spans", "rounding:add_deltas", _instead(max), "two random spans"),
+    Mutation(
+        "no union bound over spans", "base.rounding:add_deltas", _instead(max), "two random spans"
+    ),
     Mutation(
         "no factor of 2 on the deviation",
         "rules.context:Context.adds",
@@ -119,32 +121,32 @@ MUTATIONS = [
     ),
     Mutation(
         "no factor of 2 on a shift in regret",
-        "bounds.regret_shift:regret_under",
+        "bounds.shift.regret:regret_under",
         _shifted_once,
         "bare regret against a model, in a ball",
     ),
     Mutation(
         "no outward rounding of a sum",
-        "rounding:add_up",
+        "base.rounding:add_up",
         _instead(lambda first, second: first + second),
         "rounding of a sum",
     ),
-    Mutation("no outward padding", "rounding:MARGIN", _instead(0.0), "rounding of a root"),
+    Mutation("no outward padding", "base.rounding:MARGIN", _instead(0.0), "rounding of a root"),
     Mutation(
         "a printed bound is rounded to nearest",
-        "rounding:ROUND_CEILING",
+        "base.rounding:ROUND_CEILING",
         _instead("ROUND_HALF_EVEN"),
         "rounding of a printed bound",
     ),
     Mutation(
         "one error too few in the binomial tail",
-        "bounds.binomial:rate_upper",
+        "bounds.mean.binomial:rate_upper",
         lambda upper: lambda events, **named: upper(max(0, events - 1), **named),
         "error rate",
     ),
     Mutation(
         "the range of a loss is read from the rows",
-        "bounds.mean:sample_upper",
+        "bounds.mean.confidence:sample_upper",
         lambda upper: (
             lambda sample, **named: upper(replace(sample, high=sample.values.max()), **named)
         ),
@@ -152,19 +154,19 @@ MUTATIONS = [
     ),
     Mutation(
         "what rounding added is taken back twice",
-        "bounds.remainders:remainder_floor",
+        "bounds.mean.remainders:remainder_floor",
         _scaled(2),
         "rounded losses in 100 groups, n = 20,000",
     ),
     Mutation(
         "a worst case with no confidence step",
-        "bounds.shift:law_above",
+        "bounds.shift.confidence:law_above",
         _with(delta=0.5),
         "total variation: a loss of 0 or 1",
     ),
     Mutation(
         "a rate is shifted as if it counted every row",
-        "bounds.worst_case:worst_mean",
+        "bounds.shift.worst_case:worst_mean",
         _with(share=1.0),
         "total variation: recall",
     ),
@@ -176,17 +178,17 @@ MUTATIONS = [
     ),
     Mutation(
         "clusters are taken for independent rows",
-        "building.layout:layout_of",
+        "heldout.layout:layout_of",
         _without_clusters,
         "clusters by cluster",
     ),
     Mutation(
         "an expectation is taken for a bound",
-        "bounds.erm:markov_upper",
+        "bounds.erm.tolerance:markov_upper",
         _instead(lambda mean, **_: mean),
         "an expectation, by Markov",
     ),
-    Mutation("a bridge is 1% too low", "bounds.margin:psi", _scaled(0.99), "margin losses"),
+    Mutation("a bridge is 1% too low", "bounds.bridges.margin:psi", _scaled(0.99), "margin losses"),
     Mutation(
         "the curvature rule is 25% too low",
         "bounds.excess.rules:curvature_excess",
@@ -219,14 +221,14 @@ MUTATIONS = [
     ),
     Mutation(
         "a shift is refuted on the observed tails",
-        "bounds.bands:tail_band",
+        "bounds.mean.bands:tail_band",
         _instead(lambda above, *, n, delta: (above + 1) / (n + 1)),
         "refute_shift: no shift",
     ),
     Mutation(
         "the monitor stakes its whole reserve on every batch",
-        "bounds.sequential:_released",
+        "bounds.mean.sequential:_released",
         _instead(lambda rows, batch_rows: 1.0),
-        "monitor: 40 batches of 5,000",
+        "release.monitor: 40 batches of 5,000",
     ),
 ]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TypeVar
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 
 T = TypeVar("T")
 

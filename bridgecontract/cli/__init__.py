@@ -5,9 +5,9 @@ import sys
 
 import typer
 
+from bridgecontract.base.errors import BridgeError
 from bridgecontract.cli import certify, check, diff, lab, ledger, start
 from bridgecontract.cli.console import UNUSABLE_INPUT, complain
-from bridgecontract.errors import BridgeError
 
 app = typer.Typer(
     help="What can we prove about the decision this model will make?",

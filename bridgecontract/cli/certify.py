@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bridgecontract.base.errors import InputError, require
 from bridgecontract.cli.console import OutputFile, emit, note
-from bridgecontract.errors import InputError, require
 
 if TYPE_CHECKING:
     from bridgecontract.records.setup import Setup
@@ -103,7 +103,7 @@ def certify(
             not any(map(output.samefile, filter(os.path.exists, inputs))),
             f"{output}: this is one of the inputs. Choose another name for the contract",
         )
-    from bridgecontract.calls import certify_table
+    from bridgecontract.api import certify_table
 
     try:
         contract = certify_table(table, **settings.keywords())
@@ -120,8 +120,8 @@ def certify(
 
 def _settings(given: dict[str, Any], path: Path | None) -> "Setup":
     """The set-up file's settings, with those of the command line in their place."""
-    from bridgecontract.policy.reading import read_toml
     from bridgecontract.records.setup import Columns, Setup
+    from bridgecontract.release.policy.reading import read_toml
 
     stored = Setup()
     if path is not None:

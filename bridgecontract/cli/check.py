@@ -8,13 +8,13 @@ from typing import Annotated
 
 import typer
 
+from bridgecontract.base.errors import BridgeError, require
+from bridgecontract.base.files import naming_file
 from bridgecontract.cli.console import GATE_NOT_MET, UNUSABLE_INPUT, OutputFile, complain, emit
 from bridgecontract.cli.ledger import Head, open_ledger
 from bridgecontract.contract import Contract, load
-from bridgecontract.errors import BridgeError, require
 from bridgecontract.evaluation.result import Verdict
-from bridgecontract.files import naming_file
-from bridgecontract.gate import Gate
+from bridgecontract.release.gate import Gate
 from bridgecontract.reports.formats import Format, format_of, render
 from bridgecontract.reports.text import printable
 

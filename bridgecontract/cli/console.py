@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from bridgecontract.errors import BridgeError
-from bridgecontract.files import write_atomically
+from bridgecontract.base.errors import BridgeError
+from bridgecontract.base.files import write_atomically
 from bridgecontract.reports.text import printable
 
 GATE_NOT_MET = 1

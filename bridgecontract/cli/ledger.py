@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from bridgecontract.base.rounding import confidence_of, delta_of, round_down
 from bridgecontract.cli.console import GATE_NOT_MET, emit, note
 from bridgecontract.contract import Contract, load
 from bridgecontract.records.base import fold
 from bridgecontract.reports.text import printable
-from bridgecontract.rounding import confidence_of, delta_of, round_down
 
 if TYPE_CHECKING:
-    from bridgecontract.ledger import Ledger
-    from bridgecontract.ledger.history import Release
     from bridgecontract.records.ledger import Entry
+    from bridgecontract.release.ledger import Ledger
+    from bridgecontract.release.ledger.history import Release
 
 app = typer.Typer(help="Keep the history of contracts, append-only.", no_args_is_help=True)
 
@@ -30,8 +30,8 @@ Head = Annotated[
 @app.command()
 def add(path: LedgerFile, file: Annotated[Path, Argument(help="A contract.")]) -> None:
     """Record a contract, whether it passes or not, and count its use of the held-out rows."""
-    from bridgecontract.ledger import Findings
-    from bridgecontract.ledger.identity import sets_by_place
+    from bridgecontract.release.ledger import Findings
+    from bridgecontract.release.ledger.identity import sets_by_place
 
     ledger, contract = open_ledger(path), load(file)
     _acknowledge(ledger.add(contract))
@@ -106,7 +106,7 @@ def budgets(path: LedgerFile) -> None:
 @app.command()
 def log(path: LedgerFile) -> None:
     """Print every entry, the oldest first."""
-    from bridgecontract.ledger.wording import entry_line
+    from bridgecontract.release.ledger.wording import entry_line
 
     _list(map(entry_line, open_ledger(path)), "The ledger has no entries.")
 
@@ -114,7 +114,7 @@ def log(path: LedgerFile) -> None:
 @app.command()
 def verify(path: LedgerFile, head: Head = None) -> None:
     """Find any edit, removal or reordering: 0 whole, 1 broken, 2 unreadable."""
-    from bridgecontract.ledger import BrokenLedgerError
+    from bridgecontract.release.ledger import BrokenLedgerError
 
     try:
         verified = open_ledger(path, head).verify()
@@ -148,7 +148,7 @@ def expiring(
 
 
 def open_ledger(path: Path, head: str | None = None) -> "Ledger":
-    from bridgecontract.ledger import Ledger
+    from bridgecontract.release.ledger import Ledger
 
     return Ledger(path, head=head)
 
@@ -159,13 +159,13 @@ def _referenced(given: str) -> Contract | str:
 
 
 def _acknowledge(entry: "Entry") -> None:
-    from bridgecontract.ledger.wording import entry_line
+    from bridgecontract.release.ledger.wording import entry_line
 
     emit(f"{printable(entry_line(entry))}\nhead: {entry.hash}\n")
 
 
 def _list_releases(releases: list["Release"], if_none: str) -> None:
-    from bridgecontract.ledger.wording import release_line
+    from bridgecontract.release.ledger.wording import release_line
 
     _list([release_line(release) for release in releases], if_none)
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from bridgecontract import templates
+from bridgecontract.base.errors import require
 from bridgecontract.cli.console import OutputFile, emit
-from bridgecontract.errors import require
-from bridgecontract.storage import to_json
+from bridgecontract.release import templates
+from bridgecontract.release.storage import to_json
 
 
 def demo(
@@ -45,7 +45,7 @@ def schema(
     output: OutputFile = None,
 ) -> None:
     """Print the JSON Schema of a stored format."""
-    from bridgecontract.schemas import FORMATS, schema_text
+    from bridgecontract.release.schemas import FORMATS, schema_text
 
     require(name.lower() in FORMATS, f"there is no schema {name!r}. Choose from {list(FORMATS)}")
     emit(schema_text(name.lower()), output)

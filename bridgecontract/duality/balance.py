@@ -16,7 +16,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridgecontract.arrays import Bools, Floats
+from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.duality.losses import Squared
 from bridgecontract.duality.metric import Metric
 from bridgecontract.duality.problem import Problem

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.duality.balance import can_balance
 from bridgecontract.duality.floor import Floor, dual_floor
 from bridgecontract.duality.problem import Problem
 from bridgecontract.duality.refine import Proposal, proposals
 from bridgecontract.duality.result import LinearTerms, OptimizationGap
-from bridgecontract.errors import require
-from bridgecontract.rounding import pad_down, pad_up
 
 # Refinement ends once the upper bound on the gap is within this share of the lower bound,
 SLACK = 0.25

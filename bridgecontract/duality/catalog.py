@@ -5,9 +5,9 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, finite_floats, refuse_rows
+from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
+from bridgecontract.base.errors import require
 from bridgecontract.duality.losses import Logistic, Loss, Piecewise, Poisson, Softmax, Squared
-from bridgecontract.errors import require
 
 LossName = Literal[
     "logistic",

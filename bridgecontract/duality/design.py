@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bridgecontract.arrays import Bools, Floats, Ints
-from bridgecontract.errors import InputError, require
-from bridgecontract.rounding import EPSILON
+from bridgecontract.base.arrays import Bools, Floats, Ints
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.rounding import EPSILON
 
 # Dense rows are widened to float64 a block at a time, so that the data is never copied whole.
 BLOCK_ENTRIES = 2**16

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridgecontract.arrays import Bools, Floats
+from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.duality.balance import balance
 from bridgecontract.duality.losses import Squared
 from bridgecontract.duality.problem import Point, Problem

@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import EPSILON
 from bridgecontract.duality.bracketing import RESOLUTION, SLACK, Bracket
 from bridgecontract.duality.design import as_dense, is_sparse
-from bridgecontract.errors import require
-from bridgecontract.rounding import EPSILON
 
 TILE = 512
 WORKING_ROWS = 1000

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, finite_floats
+from bridgecontract.base.arrays import Floats, finite_floats
+from bridgecontract.base.errors import require
 from bridgecontract.duality.bracketing import measure
 from bridgecontract.duality.catalog import LossName, named_loss
 from bridgecontract.duality.design import Design
 from bridgecontract.duality.penalty import Penalty
 from bridgecontract.duality.problem import Problem, normalized, row_weights
 from bridgecontract.duality.result import OptimizationGap
-from bridgecontract.errors import require
 
 
 def gap(

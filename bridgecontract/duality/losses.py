@@ -14,8 +14,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, Ints
-from bridgecontract.rounding import MARGIN
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.rounding import MARGIN
 
 TINY = float(np.finfo(np.float64).tiny)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from scipy import linalg
 
-from bridgecontract.arrays import Bools, Floats, Ints
+from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.duality.design import Design
 from bridgecontract.duality.problem import Problem
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from bridgecontract.arrays import Bools, Floats
+from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.duality.design import Design
 from bridgecontract.duality.floor import HEADROOM
 from bridgecontract.duality.losses import Curvature

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from bridgecontract.arrays import Bools, Floats
+from bridgecontract.base.arrays import Bools, Floats
+from bridgecontract.base.rounding import MARGIN
 from bridgecontract.duality.result import PenaltyKind
-from bridgecontract.rounding import MARGIN
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.arrays import Bools, Floats, finite_floats, refuse_rows
+from bridgecontract.base.arrays import Bools, Floats, finite_floats, refuse_rows
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import EPSILON, MARGIN
 from bridgecontract.duality.design import Design
 from bridgecontract.duality.losses import Loss
 from bridgecontract.duality.penalty import Penalty
-from bridgecontract.errors import require
-from bridgecontract.rounding import EPSILON, MARGIN
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
 from bridgecontract.duality.losses import Piecewise, Squared
 from bridgecontract.duality.newton import newton_step
 from bridgecontract.duality.problem import Point, Problem

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from bridgecontract.rounding import confidence_of, pad_down, pad_up, round_down, round_up
+from bridgecontract.base.rounding import confidence_of, pad_down, pad_up, round_down, round_up
 
 PenaltyKind = Literal["none", "l2", "l1", "elasticnet"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from bridgecontract.base.rounding import add_deltas, confidence_of
 from bridgecontract.evaluation.claims import Settled, ledger_of, settle
 from bridgecontract.evaluation.gaps import ranked_gaps
 from bridgecontract.evaluation.joints import SHIFT, TRAINING_SPANS
@@ -18,7 +19,6 @@ from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, clauses_of, review
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.rounding import add_deltas, confidence_of
 
 
 def evaluate(contract: ContractRecord, circumstances: Circumstances) -> Evaluation:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.evaluation.standing import Standing, as_gap
 from bridgecontract.records.claims import Claim

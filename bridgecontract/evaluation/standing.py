@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.result import Clause, Gap
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.fields import Trigger

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from bridgecontract.bounds.planning import rows_to_settle
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import add_deltas, confidence_of, round_down, round_up
+from bridgecontract.bounds.mean.planning import rows_to_settle
 from bridgecontract.bounds.roots import last_safe
-from bridgecontract.errors import require
 from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.evaluation.result import ClaimResult, Verdict
 from bridgecontract.evaluation.routes import Bridge
@@ -20,7 +21,6 @@ from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.metrics import outcomes_of
 from bridgecontract.records.spans import ShiftSpan
-from bridgecontract.rounding import add_deltas, confidence_of, round_down, round_up
 from bridgecontract.rules import links_of
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Reading

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from bridgecontract.figures import save_figure
-from bridgecontract.files import FilePath
+from bridgecontract.base.figures import save_figure
+from bridgecontract.base.files import FilePath
 from bridgecontract.lab.guarantees import explain_gaps, guarantees_of
 from bridgecontract.lab.optimizers import OPTIMIZERS
 from bridgecontract.lab.plot import draw

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from bridgecontract import rates
+from bridgecontract.base.rounding import MARGIN, pad_up, round_up
 from bridgecontract.lab.settings import START, Settings
 from bridgecontract.rates.certificate import by_step
 from bridgecontract.rates.constants import LARGEST
 from bridgecontract.rates.conversion import gap_by_step
-from bridgecontract.rounding import MARGIN, pad_up, round_up
 
 # On this problem, the other results on gradient descent are never tighter than both of these.
 _ON_GRADIENT_DESCENT = ("gd-strongly-convex", "gd-strongly-convex-from-distance")

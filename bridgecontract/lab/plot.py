@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from bridgecontract.figures import new_figure
+from bridgecontract.base.figures import new_figure
 from bridgecontract.lab.settings import START, Row, Settings
 
 if TYPE_CHECKING:

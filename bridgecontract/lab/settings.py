@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from numbers import Integral
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.lab.optimizers import OPTIMIZERS
 from bridgecontract.rates.constants import LARGEST, SMALLEST, look_up
 

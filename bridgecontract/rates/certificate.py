@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
+from bridgecontract.base.rounding import delta_of, pad_down, pad_up, round_down, round_up
 from bridgecontract.rates.catalog import CATALOG, METHODS
 from bridgecontract.rates.constants import CONSTANTS, Constants, look_up, read_constants
 from bridgecontract.rates.entry import (
@@ -17,7 +18,6 @@ from bridgecontract.rates.entry import (
     Property,
     Quantity,
 )
-from bridgecontract.rounding import delta_of, pad_down, pad_up, round_down, round_up
 
 _PROPERTIES = {str(each): each for each in Property}
 _EVERY_PROPERTY = frozenset(Property)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, TypeVar
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 
 # No formula multiplies enough numbers of these sizes to overflow.
 SMALLEST, LARGEST = 1e-50, 1e50

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
+from bridgecontract.base.rounding import pad_up
 from bridgecontract.rates.certificate import Certificate, assumptions, by_step, obstacles
 from bridgecontract.rates.clauses import SOME_STEPS
 from bridgecontract.rates.entry import Clause, Form, Property, Quantity
-from bridgecontract.rounding import pad_up
 
 _FACTORS = {
     Quantity.AVERAGE_GAP: Form("1", lambda: 1.0),

@@ -2,6 +2,7 @@
 
 import math
 
+from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.rates import methods
 from bridgecontract.rates.clauses import (
     ANGLE,
@@ -24,7 +25,6 @@ from bridgecontract.rates.recursions import (
     slack,
     usual_wolfe,
 )
-from bridgecontract.rounding import pad_down, pad_up
 
 
 def _nonconvex(k: int, alpha: float, L: float, gap0: float) -> float:

@@ -1,10 +1,10 @@
 """One-step lemmas. Each gives a decrease that is guaranteed; a negative one limits the rise."""
 
+from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.rates import methods
 from bridgecontract.rates.clauses import ANGLE, POSITIVE_STEP, SHORT_STEP, WOLFE
 from bridgecontract.rates.entry import Clause, Confidence, Entry, Form, Property, Quantity
 from bridgecontract.rates.recursions import descent_gain, exact_wolfe, usual_wolfe
-from bridgecontract.rounding import pad_down, pad_up
 
 _UPPER_MODEL = "The quadratic upper bound that smoothness gives along the step."
 _WOLFE = "Zoutendijk's argument, keeping both lower bounds on the decrease for w."

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, finite_floats, refuse_rows
-from bridgecontract.errors import require
+from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import EPSILON, pad_down
 from bridgecontract.rates.constants import LARGEST, SMALLEST, look_up
-from bridgecontract.rounding import EPSILON, pad_down
 
 # The greatest second derivative in the score z, for labels t = ±1 or targets y.
 CURVATURES = {

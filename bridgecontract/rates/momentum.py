@@ -8,11 +8,11 @@ import math
 from fractions import Fraction
 from functools import cache, lru_cache
 
+from bridgecontract.base.rounding import MARGIN, pad_down, pad_up
 from bridgecontract.rates import methods
 from bridgecontract.rates.clauses import CURVED, SOME_STEPS
 from bridgecontract.rates.entry import Clause, Entry, Form, Property, Quantity
 from bridgecontract.rates.recursions import decay
-from bridgecontract.rounding import MARGIN, pad_down, pad_up
 
 TABULATED_WEIGHTS = 1024
 

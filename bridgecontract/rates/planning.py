@@ -5,11 +5,11 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import round_up
 from bridgecontract.rates.certificate import Certificate, bound
 from bridgecontract.rates.constants import MAX_STEPS
 from bridgecontract.rates.entry import Quantity
-from bridgecontract.rounding import round_up
 
 
 @dataclass(frozen=True, kw_only=True)

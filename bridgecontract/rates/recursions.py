@@ -7,7 +7,7 @@ gets `least_gradient` by summing, `sublinear` from gap ≤ ‖g‖·D, and `line
 import math
 import sys
 
-from bridgecontract.rounding import MARGIN, pad_up
+from bridgecontract.base.rounding import MARGIN, pad_up
 
 # Below this, exp underflows and would turn a tiny bound into a false zero.
 LEAST_EXPONENT = math.log(sys.float_info.min)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from bridgecontract.base.rounding import MARGIN, pad_up
 from bridgecontract.rates import methods
 from bridgecontract.rates.clauses import CURVED, SHORT_STEP, SOME_STEPS, STABLE_STEP
 from bridgecontract.rates.entry import (
@@ -17,7 +18,6 @@ from bridgecontract.rates.entry import (
     Quantity,
 )
 from bridgecontract.rates.recursions import decay, noisy_decay, slack
-from bridgecontract.rounding import MARGIN, pad_up
 
 # A decreasing schedule is followed in blocks over which its step changes by one part in this many.
 SCHEDULE_RESOLUTION = 2000

@@ -16,7 +16,7 @@ from pydantic import (
     model_serializer,
 )
 
-from bridgecontract.errors import InputError, require
+from bridgecontract.base.errors import InputError, require
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.records.base import Label, Many, Number, Record, Text, fold
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES, Metric

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.records.base import (
     Interval,
     Label,

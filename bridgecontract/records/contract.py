@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bridgecontract.errors import InputError, require
+from bridgecontract.base.errors import InputError, require
 from bridgecontract.records.base import AnyCase, Many, Text, Time, short_for
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.records.base import Delta, Many, Record, Share, Size, Text, Time
 from bridgecontract.records.decision import Subject
 from bridgecontract.records.evidence.held_out import Rows

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import ConfigDict, Field, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.records.base import (
     AnyCase,
     Count,

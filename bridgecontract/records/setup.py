@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from bridgecontract.errors import InputError, require
+from bridgecontract.base.errors import InputError, require
 from bridgecontract.records.base import (
     AnyCase,
     Delta,

@@ -5,7 +5,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up
 from bridgecontract.records.base import (
     Label,
     Many,
@@ -15,7 +16,6 @@ from bridgecontract.records.base import (
     Record,
     tagged_by,
 )
-from bridgecontract.rounding import pad_up
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 CostTable = tuple[tuple[float, ...], ...]

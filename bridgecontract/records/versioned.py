@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from pydantic import ConfigDict, model_validator
 
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
 from bridgecontract.records.base import Record, fold
 
 

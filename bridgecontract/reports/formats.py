@@ -5,8 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 from pkgutil import resolve_name
 
-from bridgecontract.errors import require
-from bridgecontract.files import FilePath
+from bridgecontract.base.errors import require
+from bridgecontract.base.files import FilePath
 from bridgecontract.records.base import fold
 from bridgecontract.reports.checked import Checked
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.data import as_data, plain

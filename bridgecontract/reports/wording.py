@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import ROUND_FLOOR, Decimal
 from typing import TYPE_CHECKING
 
+from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, SpanState, Verdict
 from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision
@@ -14,7 +15,6 @@ from bridgecontract.records.evidence.shift import LabelShift, NoShift, Populatio
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.records.targets import Costs, TabulatedLoss
 from bridgecontract.reports.checked import Checked, Requirement
-from bridgecontract.rounding import round_down, round_up
 
 if TYPE_CHECKING:
     from bridgecontract.rules.links import Term

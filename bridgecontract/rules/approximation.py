@@ -1,5 +1,6 @@
 """The rules that reach the Bayes rule."""
 
+from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.excess.cells import cell_regret
 from bridgecontract.records.evidence.approximation import (
     NEAR_BAYES,
@@ -8,7 +9,6 @@ from bridgecontract.records.evidence.approximation import (
 )
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.targets import ErrorRate, TabulatedLoss
-from bridgecontract.rounding import pad_up
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn

@@ -5,11 +5,12 @@ from functools import partial
 
 from scipy.special import expit
 
+from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.arguments import loss_name
-from bridgecontract.bounds.margin import MARGIN_BRIDGES, psi
-from bridgecontract.bounds.multiclass import cost_matrix_regret, multiclass_regret
-from bridgecontract.bounds.proper import PROPER_BRIDGES, ThresholdRule, threshold_regret
-from bridgecontract.bounds.queue import queue_regret
+from bridgecontract.bounds.bridges.margin import MARGIN_BRIDGES, psi
+from bridgecontract.bounds.bridges.multiclass import cost_matrix_regret, multiclass_regret
+from bridgecontract.bounds.bridges.proper import PROPER_BRIDGES, ThresholdRule, threshold_regret
+from bridgecontract.bounds.bridges.queue import queue_regret
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import (
     Argmax,
@@ -20,7 +21,6 @@ from bridgecontract.records.decision import (
     TopShare,
 )
 from bridgecontract.records.targets import CostMatrix, Costs, ErrorRate, Queue
-from bridgecontract.rounding import pad_up
 
 Curve = Callable[[float], float]
 

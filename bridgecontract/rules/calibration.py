@@ -3,17 +3,18 @@
 from dataclasses import replace
 from functools import cache, partial
 
-from bridgecontract.bounds.binomial import rate_upper
-from bridgecontract.bounds.linear_bridge import LINEAR_BRIDGES, linear_class_regret
-from bridgecontract.bounds.low_noise import (
+from bridgecontract.base.rounding import add_up, pad_up
+from bridgecontract.bounds.bridges.linear import LINEAR_BRIDGES, linear_class_regret
+from bridgecontract.bounds.bridges.low_noise import (
     massart_regret,
     massart_threshold_regret,
     score_margin_regret,
     tsybakov_regret,
 )
-from bridgecontract.bounds.margin import tabulated_margin_regret
-from bridgecontract.bounds.proper import tabulated_proper_regret
-from bridgecontract.bounds.stated_bridge import linear_regret, power_regret, table_regret
+from bridgecontract.bounds.bridges.margin import tabulated_margin_regret
+from bridgecontract.bounds.bridges.proper import tabulated_proper_regret
+from bridgecontract.bounds.bridges.stated import linear_regret, power_regret, table_regret
+from bridgecontract.bounds.mean.binomial import rate_upper
 from bridgecontract.records.evidence.calibration import (
     ClassicalBridge,
     ConvexMarginBridge,
@@ -27,7 +28,6 @@ from bridgecontract.records.evidence.calibration import (
     Tsybakov,
 )
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
-from bridgecontract.rounding import add_up, pad_up
 from bridgecontract.rules import derive
 from bridgecontract.rules.bridges import (
     PROBABILITY_LOSSES,

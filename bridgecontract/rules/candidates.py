@@ -4,10 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from bridgecontract.bounds.finite_class import Member, measured_psi, penalized_excess, regret_upper
-from bridgecontract.bounds.sample import Sample
-from bridgecontract.bounds.summary import sample_mean
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up
+from bridgecontract.bounds.erm.finite_class import (
+    Member,
+    measured_psi,
+    penalized_excess,
+    regret_upper,
+)
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.records.classes import Candidates, Codebooks
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.candidates import (
@@ -22,7 +28,6 @@ from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
 from bridgecontract.records.metrics import BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.spans import Measurement
 from bridgecontract.records.targets import Brier, LogLoss
-from bridgecontract.rounding import pad_up
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn

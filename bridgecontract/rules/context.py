@@ -5,13 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from bridgecontract.bounds.erm import markov_upper
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import float_above, pad_up
+from bridgecontract.bounds.erm.tolerance import markov_upper
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.spans import Measurement, Span
-from bridgecontract.rounding import float_above, pad_up
 from bridgecontract.rules.links import Link, Port, Query, Reading, Term, Withdrawn
 
 ADVICE = {

@@ -2,14 +2,15 @@
 
 from functools import partial
 
-from bridgecontract.bounds.deviation import (
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.rounding import add_up
+from bridgecontract.bounds.erm.deviation import (
     countable_class_deviation,
     finite_class_deviation,
     linear_class_deviation,
     vc_deviation,
 )
 from bridgecontract.bounds.excess.losses import LOSSES, LinearProblem
-from bridgecontract.errors import InputError, require
 from bridgecontract.records.classes import Candidates, NamedClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence.convergence import Convergence, StoppingTest
@@ -25,7 +26,6 @@ from bridgecontract.records.evidence.excess import ClassGap
 from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.spans import OptimizationSpan
-from bridgecontract.rounding import add_up
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.excess import label_range_of, unit_loss

@@ -5,7 +5,9 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from bridgecontract.bounds.deviation import score_bound
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up
+from bridgecontract.bounds.erm.deviation import score_bound
 from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LinearProblem, LossName
 from bridgecontract.bounds.excess.rules import (
     CurvatureSummary,
@@ -13,8 +15,7 @@ from bridgecontract.bounds.excess.rules import (
     floor_excess,
     share_of,
 )
-from bridgecontract.bounds.sample import Remainders, Sample, require_sample
-from bridgecontract.errors import require
+from bridgecontract.bounds.mean.sample import Remainders, Sample, require_sample
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.excess import (
@@ -25,7 +26,6 @@ from bridgecontract.records.evidence.excess import (
 )
 from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.targets import AbsoluteError, LogLoss, Pinball, SquaredError
-from bridgecontract.rounding import pad_up
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from bridgecontract.bounds.mean import sample_lower, sample_upper
-from bridgecontract.bounds.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.bounds.planning import scaled
-from bridgecontract.bounds.sample import Sample
-from bridgecontract.bounds.shift import ball_estimate, ball_lower, ball_upper
-from bridgecontract.bounds.summary import negated, sample_mean
+from bridgecontract.base.rounding import split_delta
+from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
+from bridgecontract.bounds.mean.planning import scaled
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import negated, sample_mean
+from bridgecontract.bounds.shift.confidence import ball_estimate, ball_lower, ball_upper
+from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES
-from bridgecontract.rounding import split_delta
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import SHARE, Link, Query, Reading, Term, Withdrawn

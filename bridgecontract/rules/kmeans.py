@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up, round_up, split_delta
 from bridgecontract.bounds.kmeans.confidence import subsample_floor
 from bridgecontract.bounds.kmeans.deviation import codebook_deviation, codebook_loss_cap
-from bridgecontract.bounds.mean import sample_upper
-from bridgecontract.errors import require
+from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.evidence.kmeans import (
     KMEANS_LOSS,
@@ -17,7 +18,6 @@ from bridgecontract.records.evidence.kmeans import (
 )
 from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.targets import BoundedLoss
-from bridgecontract.rounding import pad_up, round_up, split_delta
 from bridgecontract.rules import derive
 from bridgecontract.rules.candidates import declared_class, stored_sample
 from bridgecontract.rules.context import Context

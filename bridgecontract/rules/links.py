@@ -4,13 +4,13 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self
 
-from bridgecontract.errors import BridgeError
+from bridgecontract.base.errors import BridgeError
+from bridgecontract.base.rounding import add_up
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import PopulationSet
 from bridgecontract.records.metrics import BEST_IN_CLASS, RATES
-from bridgecontract.rounding import add_up
 
 SHARE = "share"
 """The loss that the unit of a rate names."""

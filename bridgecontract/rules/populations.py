@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from bridgecontract.bounds import balls
-from bridgecontract.errors import require
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import add_up
+from bridgecontract.bounds.shift import balls
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import (
     KL,
@@ -15,7 +16,6 @@ from bridgecontract.records.evidence.shift import (
     SubgroupMix,
     TotalVariation,
 )
-from bridgecontract.rounding import add_up
 
 
 def ball_of(populations: PopulationSet) -> balls.Ball | None:

@@ -3,23 +3,23 @@
 from dataclasses import replace
 from functools import partial
 
-from bridgecontract.bounds.balls import Ball, RatioBall
-from bridgecontract.bounds.binomial import rate_lower, rate_upper
-from bridgecontract.bounds.deviation import score_bound
-from bridgecontract.bounds.regret_shift import (
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import add_up, pad_up, split_delta
+from bridgecontract.bounds.erm.deviation import score_bound
+from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
+from bridgecontract.bounds.shift.balls import Ball, RatioBall
+from bridgecontract.bounds.shift.regret import (
     bayes_regret_under_covariate_shift,
     mixture_ratio_ball,
     mixture_tv_ball,
     regret_under,
     risk_under,
 )
-from bridgecontract.errors import require
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence import shift
 from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.targets import SquaredError
-from bridgecontract.rounding import add_up, pad_up, split_delta
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import ADVICE, Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn, goal_of

@@ -7,10 +7,10 @@ from functools import cache, cached_property, partial
 
 import numpy as np
 
-from bridgecontract.bounds.confidence_laws import LARGEST_SUPPORT
-from bridgecontract.bounds.sample import Padding, Remainders, Sample, require_sample
-from bridgecontract.bounds.summary import merge
-from bridgecontract.errors import InputError, require
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample, require_sample
+from bridgecontract.bounds.mean.summary import merge
+from bridgecontract.bounds.shift.confidence_laws import LARGEST_SUPPORT
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
 from bridgecontract.records.metrics import outcomes_of

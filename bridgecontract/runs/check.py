@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
+from bridgecontract.base.rounding import delta_of, pad_up
 from bridgecontract.rates import Certificate, Confidence, Quantity, applicable, as_gap
 from bridgecontract.rates.catalog import METHODS
 from bridgecontract.records import fields
 from bridgecontract.records.evidence.convergence import Convergence
 from bridgecontract.records.manifest import Conclusion, RunManifest, RunOutcome
 from bridgecontract.records.spans import OptimizationQuantity, OptimizationSpan
-from bridgecontract.rounding import delta_of, pad_up
 from bridgecontract.runs.trace import TraceTest
 from bridgecontract.runs.update import (
     RESOLUTION,

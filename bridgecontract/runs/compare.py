@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bridgecontract.errors import InputError, require
-from bridgecontract.figures import save_figure
-from bridgecontract.files import FilePath
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.figures import save_figure
+from bridgecontract.base.files import FilePath
+from bridgecontract.base.rounding import round_up
 from bridgecontract.rates import Confidence
 from bridgecontract.rates.constants import look_up
-from bridgecontract.rounding import round_up
 from bridgecontract.runs.check import RunCheck
 
 if TYPE_CHECKING:

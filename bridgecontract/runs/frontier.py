@@ -3,8 +3,8 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from bridgecontract.errors import require
-from bridgecontract.figures import new_figure
+from bridgecontract.base.errors import require
+from bridgecontract.base.figures import new_figure
 from bridgecontract.runs.compare import Comparison
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from bridgecontract.base.rounding import EPSILON, pad_up
 from bridgecontract.rates.catalog import METHODS
 from bridgecontract.records.fields import LOGARITHMIC_LOSSES
 from bridgecontract.records.manifest import Problem, RunManifest, RunOutcome, Update
-from bridgecontract.rounding import EPSILON, pad_up
 
 RESOLUTION = {"float64": EPSILON, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 

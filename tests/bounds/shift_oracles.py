@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import optimize, special, stats
 
-from bridgecontract.bounds.balls import (
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.shift.balls import (
     Ball,
     ChiSquareBall,
     KLBall,
     RatioBall,
     TotalVariationBall,
 )
-from bridgecontract.bounds.sample import Sample
 
 BALLS = [
     TotalVariationBall(0.05),

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from benchmarks.gap_oracle import Reference
 from bridgecontract import duality
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from tests.duality.cases import assert_brackets, gap_of, table, timestamps
 
 PENALTIES = {

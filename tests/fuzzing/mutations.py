@@ -5,7 +5,7 @@ import json
 import math
 from random import Random
 
-from bridgecontract.schemas import schema_text
+from bridgecontract.release.schemas import schema_text
 
 FLOATS = [0.0, -0.0, 5e-324, 1e-308, 1e-200, 1e-100, 1e-17, 1e-9, 0.05, 0.5, 1 - 1e-9, 1 - 2**-53]
 FLOATS += [1.0, 1 + 2**-52, 2.0, 710.0, 1e9, 1e17, 1e100, 1.7e308, -1.0, -1e100, -1.7e308]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from IPython.core.formatters import DisplayFormatter
 
 from bridgecontract import lab, rates
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 
 
 def test_the_default_run_is_gradient_descent_under_its_textbook_bound(run):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.rates import CATALOG, Quantity, applicable, as_gap, bound, steps_needed
 from bridgecontract.rates.certificate import by_step
 from bridgecontract.rates.constants import AMOUNT, CONSTANTS, POSITIVE, SETTING, SIZE, STEPS

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.rates import bound, linear, linear_constants
 
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bridgecontract as bc
-from bridgecontract.schemas import FORMATS, schema_text
+from bridgecontract.release.schemas import FORMATS, schema_text
 from tests.contracts import bayes_five_link, direct, edited, evaluate
 
 ROOT = Path(__file__).parents[2]

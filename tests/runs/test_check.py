@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bridgecontract import rates
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.rates.catalog import METHODS
 from bridgecontract.rates.constants import CONSTANTS
 from bridgecontract.records import manifest as records

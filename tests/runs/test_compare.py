@@ -1,6 +1,6 @@
 import pytest
 
-from bridgecontract.errors import InputError
+from bridgecontract.base.errors import InputError
 from bridgecontract.runs import check_run, compare_runs
 
 

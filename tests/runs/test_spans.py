@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.schemas import schema_text
+from bridgecontract.release.schemas import schema_text
 
 SGD = {"method": "sgd", "sampling": "independent", "batch_size": 2}
 RIDGE = {"model": {"l2": 0.1}, "update": {"penalty_applied": "each-batch"}}

@@ -7,9 +7,9 @@ from sklearn.svm import SVC
 
 import bridgecontract as bc
 from benchmarks.gap_oracle import Reference
-from bridgecontract.building.draft import Draft
-from bridgecontract.building.estimators.span import optimization_span
 from bridgecontract.duality.result import OptimizationGap
+from bridgecontract.fitted.estimators.span import optimization_span
+from bridgecontract.heldout.draft import Draft
 from tests.contracts import document, edited, evaluate, gaps_of, span
 from tests.duality.cases import table
 

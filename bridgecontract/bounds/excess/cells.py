@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import EPSILON, pad_up, require_delta
 from bridgecontract.bounds.arguments import require_count
-from bridgecontract.errors import require
-from bridgecontract.rounding import EPSILON, pad_up, require_delta
 
 STAKES = (0.7, 0.35, 0.12, 0.04, 0.012, 0.003)
 

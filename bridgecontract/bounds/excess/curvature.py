@@ -33,13 +33,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from bridgecontract.arrays import Floats
-from bridgecontract.bounds.deviation import score_bound
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.rounding import round_down, round_up
+from bridgecontract.bounds.erm.deviation import score_bound
 from bridgecontract.bounds.excess.floor import rounding_margin
 from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LinearProblem
 from bridgecontract.bounds.excess.rules import CurvatureSummary, curvature_excess
 from bridgecontract.bounds.excess.search import Objective, Rows
-from bridgecontract.rounding import round_down, round_up
 
 # The held-out rows are made dense, and each pass over them forms a square matrix.
 MAX_COEFFICIENTS = 500

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 from scipy.optimize import brentq
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.rounding import EPSILON
 from bridgecontract.bounds.excess.losses import MINORANTS, LinearProblem
 from bridgecontract.bounds.excess.search import Objective, Rows
-from bridgecontract.rounding import EPSILON
 
 _RIDGE_SHARES = (1e-3, 1e-6, 1e-9)
 

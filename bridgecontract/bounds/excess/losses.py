@@ -9,10 +9,10 @@ from typing import Literal, Protocol
 import numpy as np
 from scipy.special import expit
 
-from bridgecontract.arrays import Floats
-from bridgecontract.bounds.deviation import score_bound
-from bridgecontract.errors import require
-from bridgecontract.rounding import pad_up, round_up
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up, round_up
+from bridgecontract.bounds.erm.deviation import score_bound
 
 LossName = Literal["logistic", "squared", "squared-hinge", "hinge"]
 

@@ -7,15 +7,15 @@ is one fixed function. Neither asks how the model was fitted.
 import math
 from dataclasses import dataclass
 
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_down, pad_up, require_delta, round_down, split_delta
 from bridgecontract.bounds.arguments import require_count, require_finite, require_non_negative
-from bridgecontract.bounds.deviation import linear_class_deviation
-from bridgecontract.bounds.erm import erm_excess
+from bridgecontract.bounds.erm.deviation import linear_class_deviation
+from bridgecontract.bounds.erm.tolerance import erm_excess
 from bridgecontract.bounds.excess.losses import LinearProblem
-from bridgecontract.bounds.kl import kl_lower
-from bridgecontract.bounds.mean import sample_upper
-from bridgecontract.bounds.sample import Method, Sample
-from bridgecontract.errors import require
-from bridgecontract.rounding import pad_down, pad_up, require_delta, round_down, split_delta
+from bridgecontract.bounds.mean.confidence import sample_upper
+from bridgecontract.bounds.mean.kl import kl_lower
+from bridgecontract.bounds.mean.sample import Method, Sample
 
 
 def share_of(delta: float, share: float) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
 from bridgecontract.bounds.excess.losses import SmoothLoss
 
 NEWTON_STEPS = 40

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from bridgecontract.arrays import Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.rounding import pad_down
 from bridgecontract.bounds.kmeans.points import Assignment, Points
 from bridgecontract.bounds.kmeans.progress import Track, untracked
 from bridgecontract.bounds.kmeans.relaxation import relaxation_floor
-from bridgecontract.rounding import pad_down
 
 BLOCK_ITERATIONS = 40
 _SORTING_AXES = 6

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
-from bridgecontract.bounds.mean import sample_lower
-from bridgecontract.bounds.sample import Method, Sample
+from bridgecontract.base.arrays import Floats
+from bridgecontract.bounds.mean.confidence import sample_lower
+from bridgecontract.bounds.mean.sample import Method, Sample
 
 
 def subsample_floor(

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
-from bridgecontract.errors import require
-from bridgecontract.rounding import pad_up, require_delta
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_up, require_delta
 
 
 def codebook_loss_cap(*, radius: float) -> float:

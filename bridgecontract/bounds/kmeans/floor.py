@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.rounding import pad_down, pad_up, require_delta
 from bridgecontract.bounds.kmeans.blocks import (
     BLOCK_ITERATIONS,
     deal,
@@ -18,7 +19,6 @@ from bridgecontract.bounds.kmeans.points import Assignment, Points, assign, dens
 from bridgecontract.bounds.kmeans.progress import Track, untracked
 from bridgecontract.bounds.kmeans.relaxation import relaxation_floor, tracked_rank
 from bridgecontract.bounds.kmeans.spectral import axis_floor, spectral_floor, spectrum_of
-from bridgecontract.rounding import pad_down, pad_up, require_delta
 
 Method = Literal["zero", "line", "spectral", "axis", "relaxation", "blocks", "subsamples"]
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bridgecontract.arrays import Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.rounding import EPSILON, pad_down
 from bridgecontract.bounds.kmeans.progress import Track, untracked
-from bridgecontract.rounding import EPSILON, pad_down
 
 
 def line_floor(

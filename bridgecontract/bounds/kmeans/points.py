@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bridgecontract.arrays import Floats, Ints, finite_floats, refuse_rows
-from bridgecontract.errors import InputError, require
-from bridgecontract.rounding import EPSILON
+from bridgecontract.base.arrays import Floats, Ints, finite_floats, refuse_rows
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.rounding import EPSILON
 
 LARGEST_COORDINATE = 1e100
 _CELLS_PER_CHUNK = 2**20

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
 from bridgecontract.bounds.kmeans.blocks import BLOCK_ITERATIONS
 from bridgecontract.bounds.kmeans.floor import block_size, inertia_bounds, most_blocks
 from bridgecontract.bounds.kmeans.points import read_points

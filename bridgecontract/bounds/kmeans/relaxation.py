@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import qr
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.rounding import MARGIN, pad_down
 from bridgecontract.bounds.kmeans.points import Assignment, Points, distances_lower
 from bridgecontract.bounds.kmeans.progress import Track, untracked
-from bridgecontract.rounding import MARGIN, pad_down
 
 Singles = NDArray[np.float32]
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from bridgecontract.arrays import Floats
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.rounding import pad_down
 from bridgecontract.bounds.kmeans.line import line_floor
 from bridgecontract.bounds.kmeans.points import Points, dense
 from bridgecontract.bounds.kmeans.progress import Track, untracked
-from bridgecontract.rounding import pad_down
 
 
 @dataclass(frozen=True)

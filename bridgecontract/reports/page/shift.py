@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.evaluation.what_if import GREATEST_SIZE, ShiftExplorer
 from bridgecontract.records.evidence import shift
 from bridgecontract.reports import wording
 from bridgecontract.reports.page.scales import Scale
-from bridgecontract.rounding import round_down, round_up
 
 STEPS = 20
 MOST_PARTS = 20

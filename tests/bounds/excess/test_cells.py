@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.excess.cells import STAKES, cell_gains, cell_regret
-from bridgecontract.errors import InputError
 
 
 def test_the_gains_are_the_best_over_every_rule():

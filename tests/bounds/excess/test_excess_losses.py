@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LOSSES, MINORANTS, LinearProblem
-from bridgecontract.errors import InputError
 
 EXACT = {
     "logistic": lambda z, y: mpmath.log1p(mpmath.exp(-y * z)),

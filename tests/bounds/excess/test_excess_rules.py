@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.stats import binom
 
+from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.excess.curvature import _bet_norm, curvature_summary
 from bridgecontract.bounds.excess.floor import class_floor
 from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LOSSES, LinearProblem
@@ -17,8 +18,7 @@ from bridgecontract.bounds.excess.rules import (
     textbook_excess,
 )
 from bridgecontract.bounds.excess.search import Rows
-from bridgecontract.bounds.summary import summarize
-from bridgecontract.errors import InputError
+from bridgecontract.bounds.mean.summary import summarize
 
 
 def noisy_rows(n, seed, *, collinear=False):

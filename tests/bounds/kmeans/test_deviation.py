@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
+from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.kmeans.deviation import codebook_deviation, own_loss_cap
-from bridgecontract.errors import InputError
 
 
 @pytest.mark.parametrize("n", [30, 1000, 100_000])

@@ -1,0 +1,1 @@
+"""Errors, rounding, arrays, files and figures: what every layer may use."""

@@ -1,0 +1,32 @@
+"""Array types, and the one check that users' numbers pass on their way in."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgecontract.base.errors import InputError
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def finite_floats(values: Any, name: str, *, ndim: int | None = 1) -> Floats:
+    """Read numbers as float64, refusing NaN and infinity with the row that holds them."""
+    try:
+        array = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from error
+    if ndim is not None and array.ndim != ndim:
+        raise InputError(f"{name} must have {ndim} dimension(s), got shape {array.shape}")
+    refuse_rows(~np.isfinite(array), array, name, "is not a finite number: fix or remove that row")
+    return array
+
+
+def refuse_rows(bad: Bools, values: NDArray[Any], name: str, cause: str) -> None:
+    """Raise for the first marked entry, naming its row (counted from 0) and its value."""
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0])
+        row = f" at row {place[0]}" if place else ""
+        raise InputError(f"{name}{row}: {values[place]} {cause}")

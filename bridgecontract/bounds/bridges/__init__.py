@@ -1,0 +1,1 @@
+"""Bridges from a surrogate loss to the loss of a decision."""

@@ -1,0 +1,1 @@
+"""Bounds for a model that was chosen by its risk on a sample."""

@@ -1,0 +1,1 @@
+"""Bounds on the mean of one sample, and the summaries that they work on."""

@@ -1,0 +1,1 @@
+"""Bounds that hold over a set of deployment populations."""

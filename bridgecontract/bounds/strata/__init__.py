@@ -1,0 +1,1 @@
+"""Bounds on a mixture of strata."""

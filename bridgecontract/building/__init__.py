@@ -1,1 +1,0 @@
-"""Building contracts from predictions, estimators and tables."""

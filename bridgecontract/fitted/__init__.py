@@ -1,0 +1,1 @@
+"""Contracts from a fitted model, and the spans that it lets us measure."""

@@ -1,0 +1,73 @@
+"""What a challenger shows about the approximation error: a floor under it, and never a ceiling."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from bridgecontract.base.arrays import Floats, finite_floats
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.rounding import pad_down, round_down
+from bridgecontract.bounds.mean.confidence import sample_upper
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.fitted.estimators.member import LinearMember
+from bridgecontract.heldout.columns import as_array
+
+# A challenger is any fixed function, so these choices affect only its power to refute.
+_LEAST_PROBABILITY = 0.002
+_DOUBT_OF_A_LABEL = 0.1
+
+
+def approximation_floor(
+    member: LinearMember, scores: Floats, *, excess: float, delta: float
+) -> float:
+    """Bound the approximation error from below, given a challenger's held-out scores.
+
+    Claim: if `excess` bounds the model's excess within the class, then except with probability
+        delta the best member loses at least the result to the best function.
+    Source: derived here. The best member is at most `excess` better than the model, and the best
+        function is at least as good as the challenger.
+    Checked: the challenger's losses are bounded, because its scores are clipped.
+    Assumed: i.i.d. held-out rows that played no part in fitting or choosing the challenger.
+    """
+    problem, rows = member.problem, member.holdout
+    assert rows is not None
+    ends = np.array(_score_range(member))
+    worst = problem.loss.value(ends[:, None], np.array(problem.label_range)).max()
+    ours = problem.loss.value(rows.X @ member.coefficients, rows.y)
+    theirs = problem.loss.value(np.clip(scores, *ends), rows.y)
+    lag = summarize(theirs - ours, low=-problem.largest_loss(member.norm), high=float(worst))
+    return max(0.0, round_down(pad_down(-sample_upper(lag, delta=delta) - excess, scale=excess)))
+
+
+def challenger_scores(challenger: Any, inputs: Any, member: LinearMember, classes: Any) -> Floats:
+    """The challenger's output on the scale of the member's loss. A regression has no classes."""
+    method = "predict_proba" if hasattr(challenger, "predict_proba") else "predict"
+    require(hasattr(challenger, method), "challenger= takes a fitted model that has predict")
+    name = "the output of the challenger"
+    try:
+        output = getattr(challenger, method)(inputs)
+    except Exception as error:
+        raise InputError(f"the challenger failed on the held-out rows: {error}") from error
+    assert member.holdout is not None
+    output = as_array(output, name, rows=len(member.holdout.y))
+    if classes is None:
+        return finite_floats(output, name)
+    own = list(getattr(challenger, "classes_", classes))
+    require(
+        set(own) == set(classes), f"the challenger is for the classes {own[:10]}, not {classes}"
+    )
+    if method == "predict":
+        chance = np.where(output == classes[1], 1 - _DOUBT_OF_A_LABEL, _DOUBT_OF_A_LABEL)
+    else:
+        chance = finite_floats(output, name, ndim=2)[:, own.index(classes[1])].clip(0, 1)
+    loss = member.problem.loss_name
+    if loss == "logistic":
+        return np.asarray(logit(chance))
+    return np.asarray(np.sign(2 * chance - 1) if loss == "hinge" else 2 * chance - 1)
+
+
+def _score_range(member: LinearMember) -> tuple[float, float]:
+    if member.problem.loss_name != "logistic":
+        return member.problem.label_range
+    return float(logit(_LEAST_PROBABILITY)), float(-logit(_LEAST_PROBABILITY))

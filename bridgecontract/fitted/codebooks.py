@@ -1,0 +1,202 @@
+"""Contracts for a k-means codebook."""
+
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, refuse_rows
+from bridgecontract.base.errors import InputError, UnsupportedModelError, needs_extra, require
+from bridgecontract.base.rounding import round_up, split_delta
+from bridgecontract.bounds.kmeans.deviation import own_loss_cap
+from bridgecontract.bounds.kmeans.floor import inertia_bounds
+from bridgecontract.bounds.kmeans.points import assign, read_points, read_rows
+from bridgecontract.bounds.kmeans.population import independent_floors
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.fitted.estimators.kmeans import codebook_of, show_progress
+from bridgecontract.fitted.estimators.unwrap import unwrap
+from bridgecontract.fitted.models import model_digest
+from bridgecontract.heldout.columns import digest_of
+from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.layout import layout_of
+from bridgecontract.heldout.measurements import measure, reference_counts
+from bridgecontract.heldout.options import Options
+from bridgecontract.heldout.overlap import columns_of, disjoint_ids, require_separate
+from bridgecontract.heldout.scored import Scored, decision_of
+from bridgecontract.heldout.strata import stratum_of
+from bridgecontract.records.base import fold
+from bridgecontract.records.classes import Codebooks
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.evidence.base import Unknown
+from bridgecontract.records.evidence.held_out import Rows
+from bridgecontract.records.evidence.kmeans import (
+    KMEANS_LOSS,
+    CodebookDeviation,
+    CodebookExcess,
+    InertiaFloor,
+)
+from bridgecontract.records.fields import Assumption, Unit
+from bridgecontract.records.metrics import BEST_IN_CLASS
+from bridgecontract.records.spans import EstimationSpan, Measurement, OptimizationSpan, Spans
+from bridgecontract.rules.kmeans import kmeans_target
+
+with needs_extra("sklearn"):
+    from sklearn.cluster import KMeans, MiniBatchKMeans
+
+_CELLS = 200
+_DELTA_PARTS = 20
+"""The two training spans barely depend on delta, so each takes one part in this many."""
+_IN_BALL = Assumption("The centers and the rows at hand lie in the ball.", status="checked")
+
+
+def certify_codebook(
+    model: Any, holdout: Any, train: Any, *, comparator: Any, options: Options
+) -> ContractRecord:
+    """Bound a codebook's risk, and its excess over the best codebook in the declared class."""
+    against_best = comparator is None or (
+        isinstance(comparator, str) and fold(comparator) == BEST_IN_CLASS
+    )
+    require(against_best, 'k-means is compared with "best-in-class" only: leave out comparator=')
+    for name in ("target", "counts", "clusters"):
+        require(
+            name not in options, f"k-means takes no {name}=, only one independent row at a time"
+        )
+    inputs = _inputs(holdout)
+    inner = unwrap(model, inputs, training=False)
+    if not isinstance(inner.estimator, KMeans | MiniBatchKMeans):
+        raise UnsupportedModelError(
+            f"Codebooks is for KMeans and MiniBatchKMeans, not {type(inner.estimator).__name__}"
+        )
+    centers = codebook_of(inner.estimator, inner.X)
+    codebooks = _checked_class(options.get("model_class"), centers)
+    rows, target = _rows_in_ball(inner.X, codebooks, centers, "holdout"), kmeans_target(codebooks)
+    checked = []
+    if train is not None:
+        require_separate(inputs, _inputs(train))
+        checked.append("The held-out table is not the training table.")
+
+    layout = layout_of(options, rows.shape[0])
+    decision = decision_of({**options, "target": target}, layout)
+    scored = Scored(decision, layout, np.minimum(assign(rows, centers).losses, target.high))
+    draft = Draft(decision, options, comparator=BEST_IN_CLASS, groups=layout.group_names)
+    digest = digest_of(*columns_of(inputs))
+    measurements = measure(scored, draft, digest=digest, checked=checked)
+    spans, delta = Spans(), draft.span_delta
+    if train is not None:
+        part = split_delta(delta, _DELTA_PARTS)
+        delta = split_delta(delta * (_DELTA_PARTS - 2), _DELTA_PARTS)
+        fitted_on = _rows_in_ball(unwrap(model, _inputs(train)).X, codebooks, centers, "train")
+        raw = inner.X is inputs or inner.estimator is model
+        spans = _training_spans(fitted_on, centers, draft, delta=part, raw=raw)
+    if draft.rests_on_spans:
+        measurements.insert(0, _excess(rows, centers, scored, draft, delta=delta, digest=digest))
+    return draft.contract(
+        measurements=measurements,
+        spans=spans,
+        name=type(model).__name__,
+        digest=None if "model_file" in options else model_digest(model),
+        reference_counts=reference_counts(scored, draft),
+    )
+
+
+def _inputs(data: Any) -> Any:
+    """X itself, or the X of a pair whose labels k-means ignores."""
+    is_pair = isinstance(data, tuple | list) and len(data) == 2 and np.ndim(data[0]) == 2
+    return data[0] if is_pair else data
+
+
+def _checked_class(declared: object, centers: Floats) -> Codebooks:
+    clusters, width = centers.shape
+    if not isinstance(declared, Codebooks):
+        raise InputError(
+            "a squared distance has no upper limit, so k-means needs "
+            f"model_class=Codebooks(clusters={clusters}, radius=R). Choose R, without looking at "
+            "these rows, so that no row of the population is further than R from the origin"
+        )
+    require(
+        declared.clusters == clusters,
+        f"the class has {declared.clusters} centers, but the model has {clusters}",
+    )
+    require(
+        declared.origin is None or len(declared.origin) == width,
+        f"the origin of the class needs {width} coordinates, as the centers have",
+    )
+    _rows_in_ball(centers, declared, centers, "cluster_centers_")
+    return declared
+
+
+def _origin(codebooks: Codebooks, centers: Floats) -> Floats:
+    return np.zeros(centers.shape[1]) if codebooks.origin is None else np.array(codebooks.origin)
+
+
+def _rows_in_ball(X: Any, codebooks: Codebooks, centers: Floats, name: str) -> Any:
+    rows = read_rows(X, name)
+    distances = np.sqrt(assign(rows, _origin(codebooks, centers)[None]).losses)
+    refuse_rows(
+        distances > codebooks.reach,
+        distances,
+        name,
+        f"is its distance from the origin, beyond the declared radius {codebooks.radius:g}. "
+        "Clip the rows in the served pipeline, or declare a radius that every row must obey",
+    )
+    return rows
+
+
+def _training_spans(rows: Any, centers: Floats, draft: Draft, *, delta: float, raw: bool) -> Spans:
+    bounds = inertia_bounds(read_points(rows), centers, delta=delta, seed=0, track=show_progress)
+    gap = InertiaFloor(
+        clusters=len(centers),
+        objective=bounds.objective,
+        floor=0.0 if bounds.method == "subsamples" else bounds.floor,
+        subsample_floors=bounds.draws or None,
+        method=draft.options.get("method") or "gaffke",
+    )
+    deviation: CodebookDeviation | Unknown = CodebookDeviation(n=rows.shape[0])
+    if not raw:
+        deviation = Unknown(
+            "The pipeline's steps may have been fitted on the training rows, which are then not "
+            "independent. Fit those steps on other rows, and certify the last step alone."
+        )
+    unit = Unit(KMEANS_LOSS)
+    return Spans(
+        optimization=OptimizationSpan(
+            quantity="objective-gap",
+            unit=unit,
+            evidence=gap,
+            **draft.fields(gap, delta=bounds.delta or None),
+        ),
+        estimation=EstimationSpan(
+            quantity="uniform-deviation",
+            unit=unit,
+            evidence=deviation,
+            **draft.fields(deviation, delta=delta, extra=[_IN_BALL]),
+        ),
+    )
+
+
+def _excess(
+    rows: Any, centers: Floats, scored: Scored, draft: Draft, *, delta: float, digest: str
+) -> Measurement:
+    options, codebooks = draft.options, draft.decision.model_class
+    assert isinstance(codebooks, Codebooks)
+    cap = own_loss_cap(centers - _origin(codebooks, centers), radius=codebooks.reach)
+    cap = min(round_up(cap, digits=6), kmeans_target(codebooks).high)
+    losses = summarize(np.minimum(scored.losses, cap), low=0, high=cap, max_cells=_CELLS)
+    evidence = CodebookExcess(
+        clusters=len(centers),
+        losses=stratum_of(losses),
+        loss_cap=cap,
+        block_floors=independent_floors(rows, centers, seed=0, track=show_progress).tolist(),
+        method=options.get("method") or "gaffke",
+        rows=Rows(
+            digest=digest, name=options.get("holdout_name"), ids_digest=disjoint_ids(options).digest
+        ),
+    )
+    deployed = options.get("holdout_from") == "deployment"
+    population = draft.decision.deployment if deployed else None
+    return Measurement(
+        quantity="regret",
+        unit=Unit(KMEANS_LOSS),
+        comparator=BEST_IN_CLASS,
+        evidence=evidence,
+        **draft.fields(evidence, delta=delta, population=population, extra=[_IN_BALL]),
+    )

@@ -1,0 +1,145 @@
+"""A fitted linear estimator as a member of a declared class, with the declaration checked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, refuse_rows
+from bridgecontract.base.errors import InputError, UnsupportedModelError, require
+from bridgecontract.base.rounding import EPSILON, round_up
+from bridgecontract.bounds.excess.losses import LinearProblem, LossName
+from bridgecontract.bounds.excess.search import Rows
+from bridgecontract.fitted.estimators.readers import READERS, LinearFit, read_fits
+from bridgecontract.fitted.estimators.training import Training, class_numbers
+from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
+from bridgecontract.heldout.overlap import read_pair, require_separate
+from bridgecontract.records.classes import LinearClass
+
+LOSS_NAMES: dict[str, LossName] = {
+    "logistic": "logistic",
+    "half-squared": "squared",
+    "squared-hinge": "squared-hinge",
+    "hinge": "hinge",
+}
+OWN_PREDICTIONS = (
+    "The model overrides how it predicts, so its coefficients may not describe its output. "
+    "Pass the plain estimator, and any cutoff of your own as threshold=."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearMember:
+    """Coefficients, intercept last, that lie in the class, and rows that obey its limits.
+
+    Attributes:
+        fixed_features: whether the rows reached the estimator as they were given. A transformer
+            may have been fitted on the training rows, and then the class depends on them.
+        fit: the objective that the estimator itself minimized.
+    """
+
+    problem: LinearProblem
+    coefficients: Floats
+    train: Rows
+    holdout: Rows | None
+    fixed_features: bool
+    fit: LinearFit
+
+    @property
+    def norm(self) -> float:
+        """The norm of the coefficients, rounded up within the class."""
+        return min(round_up(np.linalg.norm(self.coefficients).item()), self.problem.weight_norm)
+
+
+def read_member(model: Any, model_class: LinearClass, *, train: Any, holdout: Any) -> LinearMember:
+    """Read a model with one linear score. `train` and `holdout` are pairs (X, y)."""
+    require(
+        isinstance(model_class, LinearClass),
+        "model_class must be a LinearClass(weight_norm=..., input_norm=...), declared in advance",
+    )
+    X, y = read_pair(train, "train")
+    inner = _opened(model, X)
+    fit = _only_fit(inner, y)
+    problem = _problem(inner.estimator, LOSS_NAMES[fit.problem.loss.name], model_class)
+    coefficients = fit.coefficients[0]
+    if not fit.problem.design.intercept:
+        coefficients = np.append(coefficients, 0.0)
+    _require_inside(coefficients, model_class)
+    held_out = None
+    if holdout is not None:
+        X_held, y_held = read_pair(holdout, "holdout")
+        require_separate(X_held, X)
+        held_out = _rows(_opened(model, X_held), y_held, problem, "holdout")
+    rows = _rows(inner, y, problem, "train")
+    return LinearMember(problem, coefficients, rows, held_out, inner.X is X, fit)
+
+
+def _only_fit(inner: Unwrapped, y: Any) -> LinearFit:
+    if isinstance(inner.estimator, tuple(READERS)):
+        fit, *others = read_fits(inner.estimator, inner.X, y)
+        if not others and fit.problem.loss.name in LOSS_NAMES:
+            return fit
+    raise UnsupportedModelError(
+        f"no bound on excess risk is known for this {type(inner.estimator).__name__}: that needs "
+        "a linear model such as LogisticRegression, Ridge or LinearSVC, with two classes or one "
+        "target, and logistic, squared, hinge or squared hinge loss"
+    )
+
+
+def _opened(model: Any, X: Any) -> Unwrapped:
+    # The plain loss of the served model is what counts, so rows are transformed as when serving.
+    inner = unwrap(model, X, training=False)
+    if inner.calibrated:
+        raise UnsupportedModelError(
+            "a calibration map takes the model out of the linear class: pass the model inside it"
+        )
+    if inner.overridden:
+        raise UnsupportedModelError(OWN_PREDICTIONS)
+    return inner
+
+
+def _problem(estimator: Any, loss_name: LossName, model_class: LinearClass) -> LinearProblem:
+    label_range = (-1.0, 1.0) if hasattr(estimator, "classes_") else model_class.label_range
+    if label_range is None:
+        raise InputError(
+            "squared loss needs the range of every possible label: "
+            "declare LinearClass(..., label_range=(low, high))"
+        )
+    return LinearProblem(
+        loss_name=loss_name,
+        weight_norm=model_class.weight_norm,
+        input_norm=model_class.input_norm,
+        label_range=label_range,
+    )
+
+
+def _require_inside(coefficients: Floats, model_class: LinearClass) -> None:
+    norm = float(np.linalg.norm(coefficients))
+    require(
+        norm <= model_class.weight_norm * (1 + 4 * EPSILON),
+        f"the model is outside its class: its coefficients and intercept have norm "
+        f"{round_up(norm):g}, above weight_norm={model_class.weight_norm:g}. Penalize the fit "
+        "more, or declare a wider class on grounds other than this fit",
+    )
+
+
+def _rows(inner: Unwrapped, y: Any, problem: LinearProblem, name: str) -> Rows:
+    try:
+        read = Training.read(inner.estimator, inner.X, y, None)
+        if hasattr(inner.estimator, "classes_"):
+            labels = 2.0 * class_numbers(inner.estimator.classes_, read.y) - 1
+        else:
+            (labels,) = read.columns(1)
+        low, high = problem.label_range
+        cause = f"is outside label_range=({low:g}, {high:g}): declare one that every row must obey"
+        refuse_rows((labels < low) | (labels > high), labels, "y", cause)
+        rows = Rows.with_intercept(read.design.matrix, labels)
+        norms = np.sqrt(rows.squares[:, :-1].sum(axis=1))
+        cause = (
+            f"is above input_norm={problem.input_norm:g}. Declare a limit that every possible row "
+            "obeys after any preprocessing, or clip the features inside the model"
+        )
+        refuse_rows(norms > problem.largest_input, norms, "the norm of X", cause)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+    return rows

@@ -1,0 +1,197 @@
+"""How much more risk a fitted linear model has than the best member of its declared class."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import confidence_of, delta_of, round_down, round_up
+from bridgecontract.bounds.excess.curvature import curvature_applies, curvature_summary
+from bridgecontract.bounds.excess.floor import class_floor, mean_loss_upper
+from bridgecontract.bounds.excess.losses import LinearProblem
+from bridgecontract.bounds.excess.rules import (
+    CurvatureSummary,
+    curvature_excess,
+    floor_excess,
+    share_of,
+    textbook_excess,
+)
+from bridgecontract.bounds.excess.search import Rows
+from bridgecontract.bounds.mean.sample import Method, Sample
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.records.classes import LinearClass
+
+if TYPE_CHECKING:
+    from bridgecontract.fitted.estimators.member import LinearMember
+
+RuleName = Literal["curvature", "floor", "textbook"]
+
+# Parts of the failure probability, for the rules that apply. Most goes to the usual winner.
+PARTS: dict[RuleName, int] = {"curvature": 42, "floor": 7, "textbook": 1}
+_LOSS_CELLS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class FloorInputs:
+    """The model's held-out losses, and a floor under every member's mean loss on those rows."""
+
+    losses: Sample
+    floor: float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ExcessRisk:
+    """A model's population risk, less the least risk in its class, in the plain mean loss.
+
+    Attributes:
+        bounds: each rule's bound. All hold together, except with probability `delta`.
+        shares: each rule's share of `delta`.
+        n: the number of training rows.
+        training_loss: the model's mean loss on them, with no penalty or weights, rounded up.
+        training_floor: no member has a lower mean loss on them.
+    """
+
+    problem: LinearProblem
+    delta: float
+    bounds: Mapping[RuleName, float]
+    shares: Mapping[RuleName, float]
+    n: int
+    training_loss: float
+    training_floor: float
+    floor: FloorInputs | None
+    curvature: CurvatureSummary | None
+
+    @property
+    def upper(self) -> float:
+        """The excess is at most this, except with probability `delta`."""
+        return self.bounds[self.rule]
+
+    @property
+    def rule(self) -> RuleName:
+        """The rule that gave the smallest bound."""
+        return min(self.bounds, key=self.bounds.__getitem__)
+
+    @property
+    def confidence(self) -> float:
+        return confidence_of(self.delta)
+
+    @property
+    def training_gap(self) -> float:
+        """How much lower a member's mean training loss could be."""
+        return max(0.0, self.training_loss - self.training_floor)
+
+    def __str__(self) -> str:
+        rules = (f"{rule} {round_up(bound):.4g}" for rule, bound in self.bounds.items())
+        return "\n".join(
+            [
+                f"Excess {self.problem.loss_name} loss is at most {round_up(self.upper):.4g} "
+                f"(confidence {self.confidence:g}, by the {self.rule} rule).",
+                f"  against       linear models of norm at most {self.problem.weight_norm:g}",
+                f"  each rule     {', '.join(rules)}",
+                f"  training gap  at most {round_up(self.training_gap):.4g}",
+                f"  assumed       independent rows, none with a norm above "
+                f"{self.problem.input_norm:g}; a class declared in advance",
+            ]
+        )
+
+
+def excess_risk(
+    estimator: Any,
+    *,
+    train: tuple[Any, Any],
+    holdout: tuple[Any, Any] | None = None,
+    model_class: LinearClass,
+    confidence: float = 0.95,
+) -> ExcessRisk:
+    """Bound how far a linear model's risk is above that of the best model in its class.
+
+    Risk is the population mean of the estimator's loss with no penalty and no weights, however the
+    model was fitted: logistic in nats, (score − y)², hinge or squared hinge. In a pipeline, the
+    class is linear in the features that reach the last step. Without `holdout`, only the loose
+    textbook rule applies.
+
+    Claim: with probability at least `confidence`, the excess is at most `upper`.
+    Source: the three rules of `bridgecontract.bounds.excess.rules`, each with a preset share of
+        the failure probability, so that the smallest may be taken.
+    Checked: the model and every given row lie within the declared class.
+    Assumed: i.i.d. rows; held-out rows played no part in fitting or selection; every row of the
+        population obeys the class's limits, which were not read from the fit or the rows.
+    """
+    from bridgecontract.fitted.estimators.member import read_member  # It needs scikit-learn.
+
+    delta = delta_of(confidence)
+    return member_excess(read_member(estimator, model_class, train=train, holdout=holdout), delta)
+
+
+def member_excess(member: "LinearMember", delta: float, method: Method = "gaffke") -> ExcessRisk:
+    """Apply every rule that covers the member."""
+    problem, model, holdout = member.problem, member.coefficients, member.holdout
+    shares = _shares(member)
+    deltas = {rule: share_of(delta, share) for rule, share in shares.items()}
+    training_loss = mean_loss_upper(problem, member.train, model)
+    training_floor = class_floor(problem, member.train, start=model)
+    bounds: dict[RuleName, float] = {}
+    curvature = floor = None
+    if holdout is not None and "curvature" in shares:
+        curvature = curvature_summary(
+            problem, model, train=member.train, holdout=holdout, delta=deltas["curvature"]
+        )
+        bounds["curvature"] = (
+            curvature_excess(curvature, delta=deltas["curvature"]) if curvature else math.inf
+        )
+    if holdout is not None:
+        floor = _floor_inputs(member, holdout)
+        bounds["floor"] = floor_excess(
+            floor.losses,
+            floor=floor.floor,
+            largest_loss=problem.largest_loss(),
+            delta=deltas["floor"],
+            method=method,
+        )
+    if "textbook" in shares:
+        bounds["textbook"] = textbook_excess(
+            problem,
+            n=len(member.train.y),
+            tolerance=max(0.0, training_loss - training_floor),
+            delta=deltas["textbook"],
+        )
+    return ExcessRisk(
+        problem=problem,
+        delta=delta,
+        bounds=bounds,
+        shares=shares,
+        n=len(member.train.y),
+        training_loss=training_loss,
+        training_floor=training_floor,
+        floor=floor,
+        curvature=curvature,
+    )
+
+
+def _shares(member: "LinearMember") -> dict[RuleName, float]:
+    """Which rules apply depends on no row's value, so their shares are fixed in advance."""
+    holdout = member.holdout
+    applies = {
+        "curvature": holdout is not None and curvature_applies(member.problem, holdout),
+        "floor": holdout is not None,
+        "textbook": member.fixed_features,
+    }
+    parts = {rule: part for rule, part in PARTS.items() if applies[rule]}
+    require(
+        parts,
+        "the model transforms its features, perhaps by steps fitted on the training rows, so those "
+        "rows alone prove nothing about its class. Pass holdout=(X, y)",
+    )
+    return {rule: round_down(part / sum(parts.values())) for rule, part in parts.items()}
+
+
+def _floor_inputs(member: "LinearMember", holdout: Rows) -> FloorInputs:
+    problem, model = member.problem, member.coefficients
+    losses = summarize(
+        problem.loss.value(holdout.X @ model, holdout.y),
+        low=0.0,
+        high=problem.largest_loss(member.norm),
+        max_cells=_LOSS_CELLS,
+    )
+    return FloorInputs(losses, round_down(class_floor(problem, holdout, start=model), 6))

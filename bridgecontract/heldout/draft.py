@@ -1,0 +1,210 @@
+"""A contract in the making: its claims, its budget of delta, and the fields its spans share."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import TypedDict
+
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.files import file_digest
+from bridgecontract.base.rounding import delta_of, split_delta
+from bridgecontract.heldout.options import Options
+from bridgecontract.records.base import as_utc
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.decision import Decision, Subject
+from bridgecontract.records.evidence.base import Evidence
+from bridgecontract.records.evidence.shift import LikelihoodRatio, Mixture, PopulationSet, Shift
+from bridgecontract.records.fields import (
+    UNASSIGNED,
+    Assumption,
+    Confidence,
+    Expiry,
+    Scope,
+    Trigger,
+    Unit,
+)
+from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
+from bridgecontract.records.spans import Measurement, ShiftSpan, Spans
+from bridgecontract.records.targets import Queue
+from bridgecontract.rules.populations import shares_of
+
+DEFAULT_VALIDITY = timedelta(days=365)
+
+
+class SharedFields(TypedDict):
+    """The five fields of a span that follow from the release and the rule."""
+
+    scope: Scope
+    assumptions: tuple[Assumption, ...]
+    confidence: Confidence
+    expiry: Expiry
+    owner: str
+
+
+class Draft:
+    """The claims and the split of delta are fixed here, before any loss is looked at."""
+
+    def __init__(
+        self,
+        decision: Decision,
+        options: Options,
+        *,
+        comparator: str | None = None,
+        groups: Sequence[str] = (),
+    ) -> None:
+        self.decision, self.options = decision, options
+        self.claims = _claims(decision, options, comparator, groups)
+        self.shift = _checked_shift(decision, options)
+        self.issued = as_utc(options.get("issued") or datetime.now(UTC).replace(microsecond=0))
+        self._expires = _expiry_time(self.issued, options.get("valid_for", DEFAULT_VALIDITY))
+        confidence = options.get("confidence")
+        self._whole_delta = delta_of(0.95 if confidence is None else confidence)
+        self.delta = split_delta(self._whole_delta, self._shares())
+        """What one measurement may spend."""
+        self.span_routes = 1
+        """The routes to an ideal comparator, which share one measurement's delta."""
+
+    @property
+    def rests_on_spans(self) -> bool:
+        """Whether a claim needs the first four spans."""
+        return any(claim.comparator in (BAYES, BEST_IN_CLASS) for claim in self.claims)
+
+    @property
+    def span_delta(self) -> float:
+        """What the first four spans may spend together: all of delta if no claim rests on them."""
+        if not self.rests_on_spans:
+            return self._whole_delta
+        return split_delta(self.delta, self.span_routes)
+
+    @property
+    def sampled_population(self) -> str:
+        """The population that the held-out rows were drawn from."""
+        deployed = self.options.get("holdout_from") == "deployment"
+        return self.decision.deployment if deployed else self.decision.reference
+
+    def fields(
+        self,
+        evidence: Evidence,
+        *,
+        delta: float | None = None,
+        population: str | None = None,
+        extra: Sequence[Assumption] = (),
+    ) -> SharedFields:
+        """For evidence on the reference population, by default. No delta means deterministic."""
+        decision = self.decision
+        population = population or decision.reference
+        deployed = population == decision.deployment
+        triggers: tuple[Trigger, ...] = ("model-changed", "data-changed")
+        return SharedFields(
+            scope=Scope(
+                population,
+                model_class=decision.model_class.name if decision.model_class else None,
+                sampling_unit=decision.sampling_unit,
+            ),
+            assumptions=(*map(Assumption, evidence.assumed()), *extra),
+            confidence=Confidence("deterministic") if delta is None else Confidence(delta=delta),
+            expiry=Expiry(self._expires) if deployed else Expiry(self._expires, triggers=triggers),
+            owner=self.options.get("owner") or UNASSIGNED,
+        )
+
+    def contract(
+        self,
+        *,
+        measurements: Sequence[Measurement] = (),
+        spans: Spans | None = None,
+        name: str = "model",
+        digest: str | None = None,
+        reference_counts: Mapping[str, int] | None = None,
+    ) -> ContractRecord:
+        """Add the declared shift and finish. The options' name and model file take precedence."""
+        options, model_file = self.options, self.options.get("model_file")
+        subject = Subject(
+            options.get("name") or name,
+            version=options.get("version"),
+            digest=digest if model_file is None else file_digest(model_file),
+        )
+        return ContractRecord(
+            subject=subject,
+            issued=self.issued,
+            decision=self.decision,
+            claims=self.claims,
+            testing=options.get("testing") or "together",
+            spans=(spans or Spans()).replace(shift=self._shift_span(reference_counts)),
+            measurements=measurements,
+        )
+
+    def _shift_span(self, reference_counts: Mapping[str, int] | None) -> ShiftSpan | None:
+        shift, delta = self.shift, None
+        if shift is None:
+            return None
+        if self.rests_on_spans and isinstance(shift, Mixture):
+            shift = shift.replace(reference_counts=shift.reference_counts or reference_counts)
+            delta = self.delta
+        fields = self.fields(shift, delta=delta, population=self.decision.deployment)
+        unit = Unit(self.decision.target.loss)
+        return ShiftSpan(quantity="population-set", unit=unit, evidence=shift, **fields)
+
+    def _shares(self) -> int:
+        """The number of events that must all hold. All single-group claims on a metric are one."""
+        direct = {
+            (claim.metric, claim.side, claim.group is None, tuple(claim.worst_of or ()))
+            for claim in self.claims
+            if claim.comparator not in (BAYES, BEST_IN_CLASS)
+        }
+        # A bound without rows is shifted with the help of the reference risk and shares.
+        leans_on_risk = isinstance(self.shift, LikelihoodRatio | Mixture)
+        spans = self.rests_on_spans * (1 + leans_on_risk + isinstance(self.shift, Mixture))
+        if self.options.get("testing") == "all-must-pass":
+            return max(1, spans)
+        return len(direct) + spans
+
+
+def _claims(
+    decision: Decision, options: Options, comparator: str | None, groups: Sequence[str]
+) -> tuple[Claim, ...]:
+    given, limit = list(options.get("claims") or ()), options.get("limit")
+    claims = []
+    if limit is not None or not given:
+        metric = "regret" if comparator else "risk"
+        headline = Claim.from_data({"metric": metric, "comparator": comparator, "at_most": limit})
+        claims.append(headline)
+        if headline.comparator in (BAYES, BEST_IN_CLASS):
+            claims.append(headline := Claim("risk"))
+        if groups:
+            claims.append(headline.replace(worst_of=groups))
+            claims += (headline.replace(group=group) for group in groups)
+    claims += given
+    target = decision.target
+    if (
+        isinstance(target, Queue)
+        and (load := Claim("flagged", at_most=target.capacity)) not in given
+    ):
+        claims.append(load)
+    return tuple(claims)
+
+
+def _checked_shift(decision: Decision, options: Options) -> Shift | None:
+    shift, source = options.get("shift"), options.get("holdout_from", "reference")
+    require(
+        shift is None or isinstance(shift, PopulationSet),
+        f"shift= takes a declared shift such as NoShift() or TotalVariation(0.05), got {shift!r}",
+    )
+    require(
+        source == "reference" or (source == "deployment" and shift is None),
+        'holdout_from is "reference", or "deployment" with no shift=',
+    )
+    if isinstance(shift, Mixture):
+        shares_of(shift, decision)
+    return shift
+
+
+def _expiry_time(issued: datetime, valid_for: object) -> datetime:
+    try:
+        duration = timedelta(days=valid_for) if isinstance(valid_for, int | float) else valid_for
+        if isinstance(duration, timedelta) and duration > timedelta(0):
+            return issued + duration
+    except (OverflowError, ValueError):
+        pass
+    raise InputError(
+        f"valid_for must be a positive number of days or a timedelta, got {valid_for!r}"
+    )

@@ -1,0 +1,104 @@
+"""Testing a declared shift against unlabeled deployment scores."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.bounds.shift.refutation import ShiftRefutation, refute_ball, refute_mixture
+from bridgecontract.heldout.classes import classes_of
+from bridgecontract.heldout.columns import Categories, as_array, categories_of
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, SubgroupMix
+from bridgecontract.records.fields import Trigger
+from bridgecontract.records.targets import CostMatrix, ErrorRate
+from bridgecontract.rules.populations import ball_of, shares_of
+
+
+@dataclass(frozen=True)
+class Refutation(ShiftRefutation):
+    """The finding on one declared shift."""
+
+    shift: PopulationSet
+
+    @property
+    def fired(self) -> tuple[Trigger, ...]:
+        """For `Contract.evaluate(fired=...)`."""
+        return ("population-changed",) if self.refuted else ()
+
+    def __str__(self) -> str:
+        declared = f"The declared shift ({self.shift.summary})"
+        if self.refuted:
+            return (
+                f"{declared} is refuted with {self.confidence * 100:.10g}% confidence. "
+                "Certify again, on deployment rows or under a wider shift."
+            )
+        return f"{declared} is not refuted. Scores alone can never show that it holds."
+
+
+def refute_shift(
+    declared: ContractRecord | PopulationSet,
+    reference_scores: Any,
+    deployment_scores: Any,
+    *,
+    labels: Any = None,
+    groups: Any = None,
+    positive: object = None,
+    confidence: float = 0.95,
+) -> Refutation:
+    """Test a shift, or a contract's, on one model's scores for reference and deployment rows.
+
+    A label shift needs the `labels` of the reference rows, and a subgroup mix their `groups`. The
+    rows must be independent and new to the model. Each call may err with 1 - confidence.
+    """
+    shift, decision = _declared(declared)
+    reference = as_array(reference_scores, "reference_scores")
+    deployment = as_array(deployment_scores, "deployment_scores")
+    if isinstance(shift, LabelShift):
+        require(labels is not None, "a label shift needs the reference rows' labels=")
+        column = categories_of(labels, "labels")
+        shares = shares_of(shift, _with_classes(decision, shift, column, positive))
+        strata = column.coded_by(tuple(shares), "labels", "Give every class a share")
+    elif isinstance(shift, SubgroupMix):
+        require(groups is not None, "a subgroup mix needs the reference rows' groups=")
+        column, shares = categories_of(groups, "groups", spell_booleans=True), shift.shares
+        strata = column.coded_by(tuple(shares), "groups", "Give every group a share")
+    else:
+        found = refute_ball(reference, deployment, ball_of(shift), confidence=confidence)
+        return Refutation(**asdict(found), shift=shift)
+    by_code = dict(enumerate(shares.values()))
+    found = refute_mixture(
+        reference, deployment, strata=strata, shares=by_code, confidence=confidence
+    )
+    return Refutation(**asdict(found), shift=shift)
+
+
+def _declared(declared: object) -> tuple[PopulationSet, Decision | None]:
+    shift, decision = declared, None
+    if isinstance(declared, ContractRecord):
+        span, decision = declared.spans.shift, declared.decision
+        shift = span and span.evidence
+        require(
+            not decision.sampling_unit.startswith("cluster"),
+            "this contract counts clusters, whose rows are not independent. "
+            "Pass contract.spans.shift.evidence, with one score for each cluster",
+        )
+    if not isinstance(shift, PopulationSet):
+        raise InputError(
+            "there is no declared shift to test. Pass one, such as TotalVariation(0.05), "
+            "or a contract that was certified with shift="
+        )
+    return shift, decision
+
+
+def _with_classes(
+    decision: Decision | None, shift: LabelShift, labels: Categories, positive: object
+) -> Decision:
+    """The contract's decision if it names its classes, and otherwise one that does."""
+    if decision and (decision.classes or isinstance(decision.target, CostMatrix)):
+        return decision
+    named = list(shift.shares) if shift.shares else None
+    classes = classes_of(labels, declared=named, positive=positive)
+    if shift.positive_rate is not None:
+        classes.require_positive()
+    return Decision(target=ErrorRate(), classes=classes.names)

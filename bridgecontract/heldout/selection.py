@@ -1,0 +1,209 @@
+"""Choosing a threshold whose limits hold despite the choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
+from bridgecontract.base.errors import BridgeError, InputError, require
+from bridgecontract.base.rounding import confidence_of, delta_of, split_delta
+from bridgecontract.bounds.mean.planning import rows_needed
+from bridgecontract.bounds.mean.threshold import (
+    Limit,
+    MonotoneLimit,
+    PrecisionLimit,
+    Scores,
+    cheapest_threshold,
+)
+from bridgecontract.heldout.chosen import ChosenThreshold, fingerprint_of
+from bridgecontract.heldout.columns import as_array, categories_of
+from bridgecontract.heldout.layout import layout_of
+from bridgecontract.heldout.options import read_options
+from bridgecontract.heldout.scored import read_classes
+from bridgecontract.records.base import MAX_MAGNITUDE
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.metrics import RATES
+from bridgecontract.records.targets import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
+
+BinaryTarget = ErrorRate | Costs | Queue | CostMatrix
+_LIMITABLE = [name for name in RATES if name != "error-rate"]
+
+
+class NoThresholdError(BridgeError):
+    """The rows do not show that any threshold meets the limits."""
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """A limit that the threshold meets on the population of the rows."""
+
+    claim: Claim
+    observed: float | None
+    """The rate on the rows; None if it counts none of them. It is not a bound."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A chosen threshold. Its guarantees hold together; its costs are observed, not bounded."""
+
+    threshold: ChosenThreshold
+    """Flag a row when its score is at least this."""
+    guarantees: tuple[Guarantee, ...]
+    confidence: float
+    target: BinaryTarget
+    rows: int
+    flagged: float
+    """The share of the rows that it flags."""
+    cost: float
+    """The mean target loss on the rows. They chose the threshold, so it is optimistic."""
+    cost_without_limits: float
+    """The same for the cheapest threshold of all."""
+
+    @property
+    def cost_of_limits(self) -> float:
+        return self.cost - self.cost_without_limits
+
+    def __str__(self) -> str:
+        lines = [
+            f"Flag a row when its score is at least {self.threshold!r}. "
+            f"That flags {self.flagged:.2%} of the {self.rows:,} rows."
+        ]
+        if self.guarantees:
+            lines.append(f"With {self.confidence * 100:.10g}% confidence, on their population:")
+        for each in self.guarantees:
+            seen = "" if each.observed is None else f" (observed {each.observed:.4g})"
+            lines.append(f"  the {_phrase(each.claim)}{seen}")
+        price = (
+            f"the limits add {self.cost_of_limits:.4g} to the {self.cost_without_limits:.4g} "
+            "of the cheapest threshold"
+            if self.cost_of_limits
+            else "no threshold is cheaper"
+        )
+        lines.append(f"The observed {self.target.description} is {self.cost:.4g}; {price}.")
+        lines.append("That is not a bound. For one, certify this threshold on other rows.")
+        return "\n".join(lines)
+
+
+def select_threshold(
+    labels: Any,
+    scores: Any,
+    *,
+    target: BinaryTarget | None = None,
+    capacity: float | None = None,
+    claims: Sequence[Claim] = (),
+    confidence: float = 0.95,
+    positive: object = None,
+    classes: Sequence[object] | None = None,
+    counts: Any = None,
+) -> Selection:
+    """Pick the threshold of least target loss among all that provably meet the limits.
+
+    `capacity` limits the share of rows flagged, and a `Queue` target brings its own. `claims` are
+    limits on other rates, such as `Claim("recall", at_least=0.8)`. The rows must be independent,
+    and new to the model. Raises `NoThresholdError` if no threshold qualifies.
+    """
+    target = target or ErrorRate()
+    require(
+        isinstance(target, BinaryTarget),
+        "target= takes ErrorRate(), Costs(...), Queue(...) or a CostMatrix of two classes",
+    )
+    wanted, delta = _claims(target, capacity, claims), delta_of(confidence)
+    options = read_options(
+        {"target": target, "positive": positive, "classes": classes, "counts": counts}
+    )
+    column = categories_of(labels, "labels")
+    known = read_classes(column, options)
+    known.require_positive()
+    is_positive = known.codes_of(column, "labels") == 1
+    values, repeats = _scores(scores, is_positive.size), layout_of(options, is_positive.size).counts
+
+    rows = is_positive.size if repeats is None else int(repeats.sum())
+    positives = int(np.count_nonzero(is_positive) if repeats is None else repeats @ is_positive)
+    share = split_delta(delta, max(1, len(wanted)))
+    limits = [_limit(claim, (rows - positives, positives), share) for claim in wanted]
+    costs = target.table() if isinstance(target, TabulatedLoss) else ((0.0, 1.0), (1.0, 0.0))
+    choice = cheapest_threshold(values, is_positive, repeats, costs=costs, limits=limits)
+    if choice is None:
+        raise NoThresholdError(
+            f"no threshold qualifies: on these {rows:,} rows, none shows that the "
+            f"{' and the '.join(map(_phrase, wanted))}. "
+            "Relax a limit, label more rows or improve the scores"
+        )
+    threshold = ChosenThreshold(choice.threshold)
+    threshold.fingerprint = fingerprint_of(is_positive, values, repeats)
+    total = float((choice.outcomes * costs).sum())
+    binding = total - choice.least_cost > 1e-12 * rows * np.abs(costs).max()
+    return Selection(
+        threshold=threshold,
+        guarantees=tuple(Guarantee(claim, _observed(claim, choice.outcomes)) for claim in wanted),
+        confidence=confidence,
+        target=target,
+        rows=rows,
+        flagged=float(choice.outcomes[:, 1].sum()) / rows,
+        cost=total / rows,
+        cost_without_limits=(choice.least_cost if binding else total) / rows,
+    )
+
+
+def _claims(target: BinaryTarget, capacity: float | None, claims: Sequence[Claim]) -> list[Claim]:
+    require(
+        isinstance(claims, Sequence) and all(isinstance(claim, Claim) for claim in claims),
+        "claims= takes a list of Claim",
+    )
+    capacities = [target.capacity] if isinstance(target, Queue) else []
+    if capacity is not None:
+        require(0 < capacity <= 1, f"capacity is a share of the rows, as 0.02, got {capacity}")
+        capacities.append(float(capacity))
+    for claim in claims:
+        require(
+            claim.metric in _LIMITABLE
+            and claim.limit is not None
+            and not claim.groups
+            and (claim.metric, claim.side) != ("precision", "upper"),
+            f"{claim!r} cannot guide the choice. Give a limit, for all rows, on one of "
+            f"{_LIMITABLE} (for precision, a lower one), and certify the rest on other rows",
+        )
+    load = [Claim("flagged", at_most=min(capacities))] if capacities else []
+    return list(dict.fromkeys([*load, *claims]))
+
+
+def _scores(scores: Any, rows: int) -> Scores:
+    given = as_array(scores, "scores", rows=rows)
+    require(given.ndim == 1, "scores must be one column: the score of the positive class")
+    values = finite_floats(given, "scores")
+    too_large = (values <= -MAX_MAGNITUDE) | (values >= MAX_MAGNITUDE)
+    refuse_rows(too_large, values, "scores", f"is beyond ±{MAX_MAGNITUDE:g}: rescale the scores")
+    return given if given.dtype in (np.float16, np.float32) else values
+
+
+def _limit(claim: Claim, class_rows: tuple[int, int], delta: float) -> Limit:
+    if claim.limit is None:
+        raise InputError(f"{claim!r} needs a limit")
+    if claim.metric == "precision":
+        return PrecisionLimit(claim.limit, delta)
+    table, at_least = np.array(RATES[claim.metric].table, dtype=np.float64), claim.side == "lower"
+    counted = int(~np.isnan(table[:, 0]) @ np.array(class_rows))
+    event = np.nan_to_num(1 - table if at_least else table).tolist()
+    most = 1 - claim.limit if at_least else claim.limit
+    limit = MonotoneLimit.of(event, n=counted, limit=most, delta=delta)
+    if limit.allowed < 0:
+        least = rows_needed(0, limit=most, confidence=confidence_of(delta)).rows
+        remedy = "Relax the limit" if least is None else f"It takes at least {least:,}"
+        raise NoThresholdError(
+            f"no threshold qualifies: {counted:,} rows count toward it, too few to show that the "
+            f"{_phrase(claim)}. {remedy}"
+        )
+    return limit
+
+
+def _observed(claim: Claim, outcomes: Floats) -> float | None:
+    table = np.array(RATES[claim.metric].table, dtype=np.float64)
+    counted = float(outcomes[~np.isnan(table)].sum())
+    return float(np.nansum(table * outcomes)) / counted if counted else None
+
+
+def _phrase(claim: Claim) -> str:
+    relation = "at most" if claim.side == "upper" else "at least"
+    return f"{RATES[claim.metric].noun} is {relation} {claim.limit!r}"

@@ -1,6 +1,0 @@
-"""Reading a policy, and holding an evaluation to it."""
-
-from bridgecontract.policy.reading import load_policy, policy_of
-from bridgecontract.policy.requirements import requirements_of
-
-__all__ = ["load_policy", "policy_of", "requirements_of"]

@@ -1,0 +1,96 @@
+"""The release gate: one mechanism behind `bridgecontract check` and the assertion for tests."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from bridgecontract.base.errors import InputError
+from bridgecontract.base.files import FilePath
+from bridgecontract.contract import Contract, Moment, load
+from bridgecontract.evaluation.result import Evaluation, Verdict
+from bridgecontract.records.base import fold
+from bridgecontract.reports.checked import Checked, Requirement
+from bridgecontract.reports.text import render_text
+
+if TYPE_CHECKING:
+    from bridgecontract.records.policy import Policy
+    from bridgecontract.release.ledger import Ledger
+
+
+class Gate:
+    """A least verdict, a policy and a ledger, each read once for any number of contracts.
+
+    Of `require` and the policy's verdict the stricter counts. With neither, it is Certified.
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: "Policy | FilePath | None" = None,
+        ledger: "Ledger | FilePath | None" = None,
+        require: Verdict | str | None = None,
+    ) -> None:
+        verdicts = [] if require is None else [_verdict(require)]
+        self._policy, self._history = None, None
+        if policy is not None:
+            from bridgecontract.release.policy import policy_of
+
+            self._policy = policy_of(policy)
+            verdicts.append(Verdict(self._policy.verdict))
+        if ledger is not None:
+            from bridgecontract.release.ledger import history_of
+
+            self._history = history_of(ledger)
+        self._required = max(verdicts, key=lambda each: each.strength, default=Verdict.CERTIFIED)
+
+    def check(
+        self,
+        contract: Contract | FilePath,
+        *,
+        at: Moment | None = None,
+        model_file: FilePath | None = None,
+        fired: Iterable[str] = (),
+    ) -> Checked:
+        """Evaluate a contract or its file at a time, now by default, and apply the gate."""
+        source = None
+        if not isinstance(contract, Contract):
+            contract, source = load(contract), str(contract)
+        evaluation = contract.evaluate(at, model_file=model_file, fired=fired, ledger=self._history)
+        return Checked(evaluation, self._required, tuple(self._requirements(evaluation)), source)
+
+    def _requirements(self, evaluation: Evaluation) -> Iterator[Requirement]:
+        findings = None
+        if self._history is not None:
+            from bridgecontract.release.ledger import Findings
+
+            findings = Findings(self._history, evaluation.contract)
+            yield from findings.requirements()
+        if self._policy is not None:
+            from bridgecontract.release.policy import requirements_of
+
+            yield from requirements_of(self._policy, evaluation, findings)
+
+
+def assert_passes(
+    contract: Contract | FilePath,
+    *,
+    policy: "Policy | FilePath | None" = None,
+    ledger: "Ledger | FilePath | None" = None,
+    require: Verdict | str | None = None,
+    at: Moment | None = None,
+    model_file: FilePath | None = None,
+) -> Checked:
+    """`bridgecontract check` as an assertion. It fails with the report that the command prints."""
+    __tracebackhide__ = True  # pytest then shows the caller's line
+    gate = Gate(policy=policy, ledger=ledger, require=require)
+    checked = gate.check(contract, at=at, model_file=model_file)
+    if not checked.passed:
+        raise AssertionError(render_text(checked))
+    return checked
+
+
+def _verdict(name: str) -> Verdict:
+    try:
+        return Verdict(fold(name))
+    except ValueError:
+        choices = [verdict.value for verdict in Verdict]
+        raise InputError(f"require is one of {choices}, got {name!r:.60}") from None
