@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath, file_digest, write_atomically
+from bridgecontract.base.record import as_utc, fold
 from bridgecontract.evaluation.result import Evaluation
-from bridgecontract.records.base import as_utc, fold
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.shift import Shift
 from bridgecontract.records.fields import TRIGGERS

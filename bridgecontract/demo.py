@@ -11,9 +11,9 @@ from bridgecontract.api import certify
 from bridgecontract.base.errors import needs_extra
 from bridgecontract.base.files import naming_file, write_atomically
 from bridgecontract.fitted.estimators.gap import optimization_gap
+from bridgecontract.metrics.targets import Costs
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.shift import LabelShift
-from bridgecontract.records.targets import Costs
 
 with needs_extra("sklearn"):
     from sklearn.datasets import load_breast_cancer

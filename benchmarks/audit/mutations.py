@@ -229,6 +229,6 @@ MUTATIONS = [
         "the monitor stakes its whole reserve on every batch",
         "bounds.mean.sequential:_released",
         _instead(lambda rows, batch_rows: 1.0),
-        "release.monitor: 40 batches of 5,000",
+        "monitor: 40 batches of 5,000",
     ),
 ]

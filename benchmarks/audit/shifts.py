@@ -9,7 +9,7 @@ import numpy as np
 import bridgecontract as bc
 from benchmarks.audit.held_out import COSTS, MATRIX, REGRET, SKEWED, THREE_CLASSES
 from benchmarks.audit.studies import Population, Study, coins, spread_masses
-from bridgecontract.records.metrics import Metric
+from bridgecontract.metrics.catalog import Metric
 
 BALLS = {
     "total variation": bc.TotalVariation(0.02),

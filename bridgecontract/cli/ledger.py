@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from bridgecontract.base.record import fold
 from bridgecontract.base.rounding import confidence_of, delta_of, round_down
 from bridgecontract.cli.console import GATE_NOT_MET, emit, note
 from bridgecontract.contract import Contract, load
-from bridgecontract.records.base import fold
 from bridgecontract.reports.text import printable
 
 if TYPE_CHECKING:

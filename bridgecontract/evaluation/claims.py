@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from bridgecontract.base.rounding import add_deltas, add_up
 from bridgecontract.evaluation.result import ClaimResult, Gap, LimitStatus, Verdict
 from bridgecontract.evaluation.routes import Bridge, name_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.targets import Queue
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, TopShare
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
-from bridgecontract.records.targets import Queue
 from bridgecontract.rules.links import Reading, Term
 
 

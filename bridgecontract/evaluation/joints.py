@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.evaluation.routes import Bridge
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
 from bridgecontract.rules.links import Port
 
 SHIFT = "spans.shift"

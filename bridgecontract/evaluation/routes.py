@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from bridgecontract.base.errors import require
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.evaluation.standing import Standing, as_gap
+from bridgecontract.metrics.catalog import BAYES
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.metrics import BAYES
 from bridgecontract.rules.links import Link, Port, Query, Reading, goal_of
 
 Route = tuple[Link, ...]

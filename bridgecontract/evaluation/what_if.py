@@ -14,12 +14,12 @@ from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.evaluation.result import ClaimResult, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, review
+from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import shift
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.fields import UNASSIGNED
-from bridgecontract.records.metrics import outcomes_of
 from bridgecontract.records.spans import ShiftSpan
 from bridgecontract.rules import links_of
 from bridgecontract.rules.context import Context

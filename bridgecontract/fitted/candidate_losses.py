@@ -22,7 +22,7 @@ from bridgecontract.heldout.scored import (
     score_classes,
     score_numbers,
 )
-from bridgecontract.records.targets import (
+from bridgecontract.metrics.targets import (
     BoundedLoss,
     Brier,
     ErrorRate,

@@ -15,6 +15,8 @@ from bridgecontract.fitted.candidate_losses import CandidateLosses
 from bridgecontract.heldout.draft import Draft, SharedFields
 from bridgecontract.heldout.overlap import disjoint_ids
 from bridgecontract.heldout.strata import stratum_of
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
+from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.evidence.base import Evidence
 from bridgecontract.records.evidence.candidates import (
     MAX_DIFFERENCES,
@@ -27,7 +29,6 @@ from bridgecontract.records.evidence.candidates import (
 )
 from bridgecontract.records.evidence.held_out import Rows, Stratum
 from bridgecontract.records.fields import Unit
-from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.spans import (
     CalibrationSpan,
     EstimationSpan,
@@ -35,7 +36,6 @@ from bridgecontract.records.spans import (
     OptimizationSpan,
     Spans,
 )
-from bridgecontract.records.targets import Brier, LogLoss
 
 MOST_PSI_CANDIDATES = 200
 """Ψ compares every pair of candidates."""

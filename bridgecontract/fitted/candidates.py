@@ -11,10 +11,10 @@ from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.draft import Draft
 from bridgecontract.heldout.measurements import measure, reference_counts
 from bridgecontract.heldout.options import Options, read_options
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
+from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.classes import Candidates
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.metrics import BEST_IN_CLASS
-from bridgecontract.records.targets import Brier, LogLoss
 
 
 def certify_candidates(

@@ -11,10 +11,10 @@ from bridgecontract.base.rounding import round_up
 from bridgecontract.bounds.excess.cells import cell_gains
 from bridgecontract.heldout.overlap import columns_of
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.metrics.catalog import outcomes_of
+from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate
 from bridgecontract.records.decision import MAX_NAMES, Decision
 from bridgecontract.records.evidence.approximation import RepeatedInputs
-from bridgecontract.records.metrics import outcomes_of
-from bridgecontract.records.targets import CostMatrix, Costs, ErrorRate
 
 # With fewer rows to a distinct input, the best rule on the sample mostly recalls single labels.
 ROWS_PER_CELL = 4

@@ -6,6 +6,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, refuse_rows
 from bridgecontract.base.errors import InputError, UnsupportedModelError, needs_extra, require
+from bridgecontract.base.record import fold
 from bridgecontract.base.rounding import round_up, split_delta
 from bridgecontract.bounds.kmeans.deviation import own_loss_cap
 from bridgecontract.bounds.kmeans.floor import inertia_bounds
@@ -23,7 +24,7 @@ from bridgecontract.heldout.options import Options
 from bridgecontract.heldout.overlap import columns_of, disjoint_ids, require_separate
 from bridgecontract.heldout.scored import Scored, decision_of
 from bridgecontract.heldout.strata import stratum_of
-from bridgecontract.records.base import fold
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.base import Unknown
@@ -35,7 +36,6 @@ from bridgecontract.records.evidence.kmeans import (
     InertiaFloor,
 )
 from bridgecontract.records.fields import Assumption, Unit
-from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.spans import EstimationSpan, Measurement, OptimizationSpan, Spans
 from bridgecontract.rules.kmeans import kmeans_target
 

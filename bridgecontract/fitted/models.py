@@ -10,6 +10,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import finite_floats
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.record import fold
 from bridgecontract.fitted.spans import cell_measurements, training_spans
 from bridgecontract.heldout.actions import Output
 from bridgecontract.heldout.classes import Classes
@@ -21,12 +22,11 @@ from bridgecontract.heldout.options import Options, read_options
 from bridgecontract.heldout.overlap import columns_of, read_pair, require_separate
 from bridgecontract.heldout.predictions import comparator_name, comparator_output
 from bridgecontract.heldout.scored import Scored, read_classes, score_classes, score_numbers
-from bridgecontract.records.base import fold
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.targets import BoundedLoss, Brier, LogLoss
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
-from bridgecontract.records.targets import BoundedLoss, Brier, LogLoss
 
 
 def certify(

@@ -10,10 +10,10 @@ from bridgecontract.base.rounding import split_delta
 from bridgecontract.fitted.cells import inputs_repeat, repeated_inputs
 from bridgecontract.heldout.draft import Draft
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.evidence.base import Unknown
 from bridgecontract.records.fields import Unit
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
 from bridgecontract.records.spans import EstimationSpan, Measurement, OptimizationSpan, Spans
 
 

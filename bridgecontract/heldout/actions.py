@@ -10,8 +10,8 @@ from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.classes import Classes
 from bridgecontract.heldout.columns import Codes, categories_of
+from bridgecontract.metrics.targets import CostMatrix, Target
 from bridgecontract.records.decision import Action, Argmax, AsPredicted, LeastCost, Threshold
-from bridgecontract.records.targets import CostMatrix, Target
 
 DEFAULT_THRESHOLD = 0.5
 SUM_TOLERANCE = 1e-4

@@ -6,9 +6,11 @@ from typing import TypedDict
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import file_digest
+from bridgecontract.base.record import as_utc
 from bridgecontract.base.rounding import delta_of, split_delta
 from bridgecontract.heldout.options import Options
-from bridgecontract.records.base import as_utc
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.targets import Queue
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
@@ -23,9 +25,7 @@ from bridgecontract.records.fields import (
     Trigger,
     Unit,
 )
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
 from bridgecontract.records.spans import Measurement, ShiftSpan, Spans
-from bridgecontract.records.targets import Queue
 from bridgecontract.rules.populations import shares_of
 
 DEFAULT_VALIDITY = timedelta(days=365)

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import Codes
-from bridgecontract.records.decision import Decision
-from bridgecontract.records.targets import (
+from bridgecontract.metrics.targets import (
     AbsoluteError,
     Brier,
     LogLoss,
@@ -20,6 +19,7 @@ from bridgecontract.records.targets import (
     TabulatedLoss,
     Target,
 )
+from bridgecontract.records.decision import Decision
 
 Regression = AbsoluteError | SquaredError | Pinball
 

@@ -13,10 +13,10 @@ from bridgecontract.heldout.losses import Constant
 from bridgecontract.heldout.overlap import Ids, disjoint_ids
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.strata import Units, strata_of, weight_cap_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed, Rows
 from bridgecontract.records.evidence.shift import LabelShift
 from bridgecontract.records.fields import Assumption, Unit
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.records.spans import Measurement
 from bridgecontract.rules.links import SHARE
 

@@ -7,11 +7,11 @@ from typing import Any, Literal, TypedDict, cast
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import FilePath
+from bridgecontract.metrics.targets import Target, TargetLoss
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.classes import ModelClass
 from bridgecontract.records.contract import Testing
 from bridgecontract.records.evidence.shift import Shift
-from bridgecontract.records.targets import Target, TargetLoss
 
 
 class Options(TypedDict, total=False):

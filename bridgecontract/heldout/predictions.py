@@ -17,9 +17,9 @@ from bridgecontract.heldout.scored import (
     score_classes,
     score_numbers,
 )
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.targets import BoundedLoss
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
-from bridgecontract.records.targets import BoundedLoss
 
 
 def certify_predictions(

@@ -7,11 +7,11 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.bounds.shift.refutation import ShiftRefutation, refute_ball, refute_mixture
 from bridgecontract.heldout.classes import classes_of
 from bridgecontract.heldout.columns import Categories, as_array, categories_of
+from bridgecontract.metrics.targets import CostMatrix, ErrorRate
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, SubgroupMix
 from bridgecontract.records.fields import Trigger
-from bridgecontract.records.targets import CostMatrix, ErrorRate
 from bridgecontract.rules.populations import ball_of, shares_of
 
 

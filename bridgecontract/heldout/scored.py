@@ -15,10 +15,10 @@ from bridgecontract.heldout.columns import Categories, Codes
 from bridgecontract.heldout.layout import Layout, layout_of
 from bridgecontract.heldout.losses import Constant
 from bridgecontract.heldout.options import Options
+from bridgecontract.metrics.catalog import RATES
+from bridgecontract.metrics.targets import Brier, CostMatrix, Costs, ErrorRate, LogLoss, Queue
 from bridgecontract.records.decision import Action, AsPredicted, Decision, Threshold
 from bridgecontract.records.evidence.shift import LabelShift
-from bridgecontract.records.metrics import RATES
-from bridgecontract.records.targets import Brier, CostMatrix, Costs, ErrorRate, LogLoss, Queue
 
 
 @dataclass(frozen=True)

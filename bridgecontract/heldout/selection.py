@@ -8,6 +8,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import BridgeError, InputError, require
+from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.base.rounding import confidence_of, delta_of, split_delta
 from bridgecontract.bounds.mean.planning import rows_needed
 from bridgecontract.bounds.mean.threshold import (
@@ -22,10 +23,9 @@ from bridgecontract.heldout.columns import as_array, categories_of
 from bridgecontract.heldout.layout import layout_of
 from bridgecontract.heldout.options import read_options
 from bridgecontract.heldout.scored import read_classes
-from bridgecontract.records.base import MAX_MAGNITUDE
+from bridgecontract.metrics.catalog import RATES
+from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.metrics import RATES
-from bridgecontract.records.targets import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
 
 BinaryTarget = ErrorRate | Costs | Queue | CostMatrix
 _LIMITABLE = [name for name in RATES if name != "error-rate"]

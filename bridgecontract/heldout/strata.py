@@ -13,13 +13,13 @@ from bridgecontract.bounds.mean.summary import LEAST_CELLS_PER_WEIGHT, MAX_CELLS
 from bridgecontract.heldout.columns import Codes
 from bridgecontract.heldout.layout import Layout
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.metrics.catalog import Outcomes, outcomes_of
 from bridgecontract.records.evidence.held_out import (
     MAX_STORED_VALUES,
     AddedWeight,
     Rounding,
     Stratum,
 )
-from bridgecontract.records.metrics import Outcomes, outcomes_of
 
 LEAST_CELLS = 64
 """Fewer cells in a stratum cost tightness, so with many groups the contract grows instead."""

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Label, Many, Number, Record, Text, fold
+from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, Metric
 from bridgecontract.records.decision import MAX_NAMES
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES, Metric
 
 Comparator = Annotated[
     Text, AfterValidator(lambda name: fold(name) if fold(name) in (BAYES, BEST_IN_CLASS) else name)

@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import InputError, require
-from bridgecontract.records.base import AnyCase, Many, Text, Time, short_for
+from bridgecontract.base.record import AnyCase, Many, Text, Time, short_for
+from bridgecontract.metrics.catalog import RATES
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.shift import LabelShift, Shift
-from bridgecontract.records.metrics import RATES
 from bridgecontract.records.spans import Measurement, ShiftSpan, Span, Spans
 from bridgecontract.records.versioned import Versioned
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     AnyCase,
     Digest,
     Label,
@@ -15,8 +15,7 @@ from bridgecontract.records.base import (
     Text,
     tagged_by,
 )
-from bridgecontract.records.classes import ModelClass
-from bridgecontract.records.targets import (
+from bridgecontract.metrics.targets import (
     CostMatrix,
     Costs,
     ErrorRate,
@@ -24,6 +23,7 @@ from bridgecontract.records.targets import (
     RangedLoss,
     Target,
 )
+from bridgecontract.records.classes import ModelClass
 
 MAX_NAMES = 10_000
 """The most classes, and the most groups, that a contract can name."""

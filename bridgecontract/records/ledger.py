@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Delta, Many, Record, Share, Size, Text, Time
+from bridgecontract.base.record import Delta, Many, Record, Share, Size, Text, Time
 from bridgecontract.records.decision import Subject
 from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.fields import Trigger

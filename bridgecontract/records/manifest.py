@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     AnyCase,
     Count,
     Digest,
@@ -22,8 +22,8 @@ from bridgecontract.records.base import (
     Text,
     short_for,
 )
+from bridgecontract.metrics.targets import Target
 from bridgecontract.records.classes import ModelClass
-from bridgecontract.records.targets import Target
 from bridgecontract.records.versioned import Versioned
 
 MAX_CHECKPOINTS = 10_000

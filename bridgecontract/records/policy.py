@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     AnyCase,
     Label,
     Many,
@@ -16,13 +16,13 @@ from bridgecontract.records.base import (
     short_for,
     tagged_by,
 )
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
+from bridgecontract.metrics.targets import Target
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.classes import ModelClass
 from bridgecontract.records.contract import Testing
 from bridgecontract.records.decision import Action
 from bridgecontract.records.evidence.shift import Shift
-from bridgecontract.records.metrics import BEST_IN_CLASS
-from bridgecontract.records.targets import Target
 from bridgecontract.records.versioned import Versioned
 
 MAX_LISTED = 1000

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from bridgecontract.base.errors import InputError, require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     AnyCase,
     Delta,
     Label,
@@ -20,12 +20,12 @@ from bridgecontract.records.base import (
     fold,
     tagged_by,
 )
+from bridgecontract.metrics.targets import Target
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.classes import ModelClass
 from bridgecontract.records.contract import MAX_CLAIMS, Testing
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.shift import Shift
-from bridgecontract.records.targets import Target
 from bridgecontract.records.versioned import Versioned
 
 _SHORT_NAMES = {"none": "no-shift", "log-loss": "clipped-log-loss", "brier": "clipped-brier"}

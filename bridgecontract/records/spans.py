@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from bridgecontract.records.base import AnyCase, Many, Record, Text, short_for, tagged_by
+from bridgecontract.base.record import AnyCase, Many, Record, Text, short_for, tagged_by
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, Metric
 from bridgecontract.records.claims import Comparator
 from bridgecontract.records.evidence.approximation import DeclaredApproximation, RepeatedInputs
 from bridgecontract.records.evidence.base import Evidence, Stated, Unknown
@@ -24,7 +25,6 @@ from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
 from bridgecontract.records.evidence.shift import Shift
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, Metric
 
 # One rule to a line, so that adding one is a one-line change.
 # fmt: off

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from pydantic import ConfigDict, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Record, fold
+from bridgecontract.base.record import Record, fold
 
 
 def _require_format(schema: dict[str, Any]) -> None:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.base.files import FilePath
+from bridgecontract.base.record import fold
 from bridgecontract.contract import Contract, Moment, load
 from bridgecontract.evaluation.result import Evaluation, Verdict
-from bridgecontract.records.base import fold
 from bridgecontract.reports.checked import Checked, Requirement
 from bridgecontract.reports.text import render_text
 

@@ -12,10 +12,10 @@ from bridgecontract.bounds.mean.sequential import Bets
 from bridgecontract.bounds.mean.summary import negated, summarize
 from bridgecontract.contract import Contract, Moment, Result
 from bridgecontract.evaluation.result import Verdict
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.fields import Trigger
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.monitor import MonitorState
 from bridgecontract.release import storage
 from bridgecontract.reports.wording import bound_text, percent

@@ -2,7 +2,7 @@
 
 import json
 
-from bridgecontract.records.base import Record
+from bridgecontract.base.record import Record
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.ledger import Entry
 from bridgecontract.records.manifest import RunManifest

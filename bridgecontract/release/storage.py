@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import MAX_DOCUMENT_BYTES, FilePath, read_text, write_atomically
-from bridgecontract.records.base import Record
+from bridgecontract.base.record import Record
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.versioned import Versioned
 

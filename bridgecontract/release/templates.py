@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from bridgecontract.metrics.catalog import BAYES
+from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records import spans
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.classes import LinearClass
@@ -11,8 +13,6 @@ from bridgecontract.records.evidence.base import Stated
 from bridgecontract.records.evidence.calibration import ClassicalBridge
 from bridgecontract.records.evidence.deviation import LinearClassDeviation
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
-from bridgecontract.records.metrics import BAYES
-from bridgecontract.records.targets import ErrorRate
 
 
 def blank(now: datetime) -> ContractRecord:

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from datetime import datetime
 from typing import Any
 
-from bridgecontract.records.base import Record
+from bridgecontract.base.record import Record
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked
 

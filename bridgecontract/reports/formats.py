@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath
-from bridgecontract.records.base import fold
+from bridgecontract.base.record import fold
 from bridgecontract.reports.checked import Checked
 
 

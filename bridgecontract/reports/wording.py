@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, SpanState, Verdict
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
+from bridgecontract.metrics.targets import Costs, TabulatedLoss
 from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES
-from bridgecontract.records.targets import Costs, TabulatedLoss
 from bridgecontract.reports.checked import Checked, Requirement
 
 if TYPE_CHECKING:

@@ -2,13 +2,13 @@
 
 from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.excess.cells import cell_regret
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.targets import ErrorRate, TabulatedLoss
 from bridgecontract.records.evidence.approximation import (
     NEAR_BAYES,
     DeclaredApproximation,
     RepeatedInputs,
 )
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
-from bridgecontract.records.targets import ErrorRate, TabulatedLoss
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn

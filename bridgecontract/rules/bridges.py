@@ -11,6 +11,7 @@ from bridgecontract.bounds.bridges.margin import MARGIN_BRIDGES, psi
 from bridgecontract.bounds.bridges.multiclass import cost_matrix_regret, multiclass_regret
 from bridgecontract.bounds.bridges.proper import PROPER_BRIDGES, ThresholdRule, threshold_regret
 from bridgecontract.bounds.bridges.queue import queue_regret
+from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import (
     Argmax,
@@ -20,7 +21,6 @@ from bridgecontract.records.decision import (
     Threshold,
     TopShare,
 )
-from bridgecontract.records.targets import CostMatrix, Costs, ErrorRate, Queue
 
 Curve = Callable[[float], float]
 

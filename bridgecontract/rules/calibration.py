@@ -15,6 +15,7 @@ from bridgecontract.bounds.bridges.margin import tabulated_margin_regret
 from bridgecontract.bounds.bridges.proper import tabulated_proper_regret
 from bridgecontract.bounds.bridges.stated import linear_regret, power_regret, table_regret
 from bridgecontract.bounds.mean.binomial import rate_upper
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.evidence.calibration import (
     ClassicalBridge,
     ConvexMarginBridge,
@@ -27,7 +28,6 @@ from bridgecontract.records.evidence.calibration import (
     StatedTable,
     Tsybakov,
 )
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
 from bridgecontract.rules import derive
 from bridgecontract.rules.bridges import (
     PROBABILITY_LOSSES,

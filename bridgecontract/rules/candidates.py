@@ -14,6 +14,8 @@ from bridgecontract.bounds.erm.finite_class import (
 )
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean
+from bridgecontract.metrics.catalog import BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.classes import Candidates, Codebooks
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.candidates import (
@@ -25,9 +27,7 @@ from bridgecontract.records.evidence.candidates import (
     SelectionGap,
 )
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
-from bridgecontract.records.metrics import BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.spans import Measurement
-from bridgecontract.records.targets import Brier, LogLoss
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn

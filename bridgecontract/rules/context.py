@@ -8,9 +8,9 @@ from fractions import Fraction
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import float_above, pad_up
 from bridgecontract.bounds.erm.tolerance import markov_upper
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
 from bridgecontract.records.spans import Measurement, Span
 from bridgecontract.rules.links import Link, Port, Query, Reading, Term, Withdrawn
 

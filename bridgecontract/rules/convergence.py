@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bridgecontract.base.rounding import pad_up
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.rates import Certificate, Confidence, Quantity
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.convergence import (
@@ -13,7 +14,6 @@ from bridgecontract.records.evidence.convergence import (
     StoppingTest,
 )
 from bridgecontract.records.manifest import RunManifest
-from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn

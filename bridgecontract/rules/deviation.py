@@ -11,6 +11,7 @@ from bridgecontract.bounds.erm.deviation import (
     vc_deviation,
 )
 from bridgecontract.bounds.excess.losses import LOSSES, LinearProblem
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Candidates, NamedClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence.convergence import Convergence, StoppingTest
@@ -24,7 +25,6 @@ from bridgecontract.records.evidence.deviation import (
 )
 from bridgecontract.records.evidence.excess import ClassGap
 from bridgecontract.records.evidence.gap import DualityGap
-from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.records.spans import OptimizationSpan
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context

@@ -16,6 +16,8 @@ from bridgecontract.bounds.excess.rules import (
     share_of,
 )
 from bridgecontract.bounds.mean.sample import Remainders, Sample, require_sample
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
+from bridgecontract.metrics.targets import AbsoluteError, LogLoss, Pinball, SquaredError
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.excess import (
@@ -24,8 +26,6 @@ from bridgecontract.records.evidence.excess import (
     FloorExcess,
     LinearEvidence,
 )
-from bridgecontract.records.metrics import BEST_IN_CLASS
-from bridgecontract.records.targets import AbsoluteError, LogLoss, Pinball, SquaredError
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn

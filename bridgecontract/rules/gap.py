@@ -1,9 +1,9 @@
 """The rule that fills the optimization span from a duality gap."""
 
 from bridgecontract.base.rounding import MARGIN, pad_up
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import LinearClass, NamedClass
 from bridgecontract.records.evidence.gap import DualityGap, LinearReach
-from bridgecontract.records.metrics import BEST_IN_CLASS
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn

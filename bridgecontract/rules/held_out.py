@@ -11,9 +11,9 @@ from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean
 from bridgecontract.bounds.shift.confidence import ball_estimate, ball_lower, ball_upper
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import SHARE, Link, Query, Reading, Term, Withdrawn

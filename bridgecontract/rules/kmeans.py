@@ -9,6 +9,8 @@ from bridgecontract.base.rounding import pad_up, round_up, split_delta
 from bridgecontract.bounds.kmeans.confidence import subsample_floor
 from bridgecontract.bounds.kmeans.deviation import codebook_deviation, codebook_loss_cap
 from bridgecontract.bounds.mean.confidence import sample_upper
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
+from bridgecontract.metrics.targets import BoundedLoss
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.evidence.kmeans import (
     KMEANS_LOSS,
@@ -16,8 +18,6 @@ from bridgecontract.records.evidence.kmeans import (
     CodebookExcess,
     InertiaFloor,
 )
-from bridgecontract.records.metrics import BEST_IN_CLASS
-from bridgecontract.records.targets import BoundedLoss
 from bridgecontract.rules import derive
 from bridgecontract.rules.candidates import declared_class, stored_sample
 from bridgecontract.rules.context import Context

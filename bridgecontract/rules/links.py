@@ -6,11 +6,11 @@ from typing import NamedTuple, Protocol, Self
 
 from bridgecontract.base.errors import BridgeError
 from bridgecontract.base.rounding import add_up
+from bridgecontract.metrics.catalog import BEST_IN_CLASS, RATES
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import PopulationSet
-from bridgecontract.records.metrics import BEST_IN_CLASS, RATES
 
 SHARE = "share"
 """The loss that the unit of a rate names."""

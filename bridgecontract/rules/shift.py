@@ -15,11 +15,11 @@ from bridgecontract.bounds.shift.regret import (
     regret_under,
     risk_under,
 )
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence import shift
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS, outcomes_of
-from bridgecontract.records.targets import SquaredError
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import ADVICE, Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn, goal_of

@@ -11,9 +11,9 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample, require_sample
 from bridgecontract.bounds.mean.summary import merge
 from bridgecontract.bounds.shift.confidence_laws import LARGEST_SUPPORT
+from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
-from bridgecontract.records.metrics import outcomes_of
 
 
 class Strata:

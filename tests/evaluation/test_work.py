@@ -6,7 +6,7 @@ import pytest
 
 import bridgecontract as bc
 from bridgecontract.evaluation import joints
-from bridgecontract.records.metrics import outcomes_of
+from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.rules import held_out
 from bridgecontract.rules.strata import Strata
 from tests.contracts import counted, declared, direct, edited, evaluate

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bridgecontract as bc
+from bridgecontract.base.record import as_utc
 from bridgecontract.evaluation import evaluator
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.evaluation.standing import Circumstances
-from bridgecontract.records.base import as_utc
 from bridgecontract.reports.checked import Checked, Requirement
 from bridgecontract.reports.formats import render
 from bridgecontract.reports.page.bridge import drawing_of

@@ -28,7 +28,7 @@ class Remainders:
 
 @dataclass(frozen=True)
 class Padding:
-    """The weight that was added to raise each row's weight to a level. See `bounds.mean.padding`."""
+    """The weight that was added to raise each row's weight to a level. See `padding`."""
 
     pivot: float
     """The value at which the added weight sits."""

@@ -16,6 +16,8 @@ from bridgecontract.fitted.estimators.span import optimization_span
 from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
 from bridgecontract.fitted.excess import ExcessRisk, member_excess
 from bridgecontract.heldout.draft import Draft, SharedFields
+from bridgecontract.metrics.catalog import BAYES
+from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import Threshold
 from bridgecontract.records.evidence.approximation import NEAR_BAYES, DeclaredApproximation
@@ -29,7 +31,6 @@ from bridgecontract.records.evidence.excess import (
 )
 from bridgecontract.records.evidence.held_out import Rounding, Stratum
 from bridgecontract.records.fields import Assumption, Unit
-from bridgecontract.records.metrics import BAYES
 from bridgecontract.records.spans import (
     ApproximationSpan,
     CalibrationSpan,
@@ -37,7 +38,6 @@ from bridgecontract.records.spans import (
     OptimizationSpan,
     Spans,
 )
-from bridgecontract.records.targets import SquaredError
 from bridgecontract.rules.bridges import classical_curve
 from bridgecontract.rules.excess import label_range_of, unit_loss
 

@@ -11,7 +11,7 @@ from bridgecontract.heldout.tables.headings import COUNT, GROUP, LABEL, SCORE
 from bridgecontract.heldout.tables.losses import TRUTH, forecast_loss, truth_of
 from bridgecontract.heldout.tables.request import Request
 from bridgecontract.heldout.tables.table import Frame, Table, any_of, fetch, lazy
-from bridgecontract.records.targets import Brier, LogLoss, Target
+from bridgecontract.metrics.targets import Brier, LogLoss, Target
 
 BINS_PER_UNIT = 256
 """Of a score's log odds, or of the logarithm of a loss's distance from the low end of its range."""

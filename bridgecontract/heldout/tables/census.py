@@ -38,8 +38,8 @@ from bridgecontract.heldout.tables.headings import COUNT, GROUP, LABEL, SCORE
 from bridgecontract.heldout.tables.request import COLUMN_KEYWORDS, Request, Scorer
 from bridgecontract.heldout.tables.spelling import read_names, value_of
 from bridgecontract.heldout.tables.table import Arrays, Frame, Table, any_of, fetch
+from bridgecontract.metrics.targets import CostMatrix, Costs, Queue
 from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
-from bridgecontract.records.targets import CostMatrix, Costs, Queue
 
 MAX_KINDS = 2_000_000
 ROWS, LEAST_LABEL = "rows", "least_label"

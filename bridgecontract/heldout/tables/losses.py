@@ -19,8 +19,7 @@ from bridgecontract.heldout.tables.census import Census
 from bridgecontract.heldout.tables.headings import COUNT, LABEL
 from bridgecontract.heldout.tables.request import Request, Scorer
 from bridgecontract.heldout.tables.table import Frame, Table
-from bridgecontract.records.decision import AsPredicted, LeastCost, Threshold
-from bridgecontract.records.targets import (
+from bridgecontract.metrics.targets import (
     Brier,
     LogLoss,
     Pinball,
@@ -28,6 +27,7 @@ from bridgecontract.records.targets import (
     TabulatedLoss,
     Target,
 )
+from bridgecontract.records.decision import AsPredicted, LeastCost, Threshold
 
 TRUTH, ACTION, LOSSES = "truth", "scores_action", ("scores_loss", "comparator_loss")
 _FEW_KEYS = 9

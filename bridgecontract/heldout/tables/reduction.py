@@ -20,8 +20,8 @@ from bridgecontract.heldout.tables.headings import CLUSTER, COUNT, GROUP, LABEL
 from bridgecontract.heldout.tables.losses import ACTION, LOSSES, TRUTH, looked_up, with_losses
 from bridgecontract.heldout.tables.request import Request
 from bridgecontract.heldout.tables.table import Frame, Table, fetch_all, shards
+from bridgecontract.metrics.catalog import RATES, Outcomes, outcomes_of
 from bridgecontract.records.evidence.held_out import Observed
-from bridgecontract.records.metrics import RATES, Outcomes, outcomes_of
 
 EXACT_ROWS = 200_000
 """Up to this many rows, each distinct value is a cell of its own."""

@@ -12,7 +12,7 @@ from bridgecontract.heldout.losses import Regression
 from bridgecontract.heldout.options import Options
 from bridgecontract.heldout.tables.headings import CLUSTER, COUNT, GROUP, ID, LABEL, Column
 from bridgecontract.heldout.tables.table import Fault, Table
-from bridgecontract.records.targets import (
+from bridgecontract.metrics.targets import (
     BoundedLoss,
     Brier,
     CostMatrix,

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
-from bridgecontract.records.base import Number, Record, Text
+from bridgecontract.base.record import Number, Record, Text
 
 INDEPENDENT_ROWS = "The sampled units are independent draws from the population in scope."
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     Label,
     Many,
     NonNegative,
@@ -14,6 +14,7 @@ from bridgecontract.records.base import (
     Size,
     tagged_by,
 )
+from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.classes import MAX_CANDIDATES
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 from bridgecontract.records.evidence.held_out import (
@@ -23,7 +24,6 @@ from bridgecontract.records.evidence.held_out import (
     Rows,
     Stratum,
 )
-from bridgecontract.records.targets import Brier, LogLoss
 
 MAX_DIFFERENCES = 10_000
 Surrogate = Annotated[Brier | LogLoss, Field(discriminator="kind"), tagged_by("kind")]

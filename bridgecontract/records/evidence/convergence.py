@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Count, Many, Name, Number, Record, Text
+from bridgecontract.base.record import Count, Many, Name, Number, Record, Text
 from bridgecontract.records.evidence.base import Evidence
 from bridgecontract.records.manifest import RunManifest, RunOutcome
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bridgecontract.records.base import Positive, Size
+from bridgecontract.base.record import Positive, Size
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 
 CLASS_IN_ADVANCE = "The class was fixed before the training rows were seen, and holds the model."

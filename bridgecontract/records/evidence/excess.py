@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bridgecontract.records.base import AnyCase, NonNegative, Number, Positive, Record, Size
+from bridgecontract.base.record import AnyCase, NonNegative, Number, Positive, Record, Size
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 from bridgecontract.records.evidence.held_out import UNUSED_ROWS, MeanBound, Stratum
 

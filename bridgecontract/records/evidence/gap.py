@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Name, NonNegative, Number, Record, Size
+from bridgecontract.base.record import Name, NonNegative, Number, Record, Size
 from bridgecontract.records.evidence.base import Evidence
 
 COVERS_THE_CLASS = (

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     MAX_COUNT,
     AnyCase,
     Count,

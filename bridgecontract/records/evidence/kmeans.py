@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bridgecontract.records.base import Many, NonNegative, Size
+from bridgecontract.base.record import Many, NonNegative, Size
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 from bridgecontract.records.evidence.held_out import UNUSED_ROWS, MeanBound, Rows, Stratum
 

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.records.base import Count, Label, NonNegative, Share, ShareRange
+from bridgecontract.base.record import Count, Label, NonNegative, Share, ShareRange
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
 

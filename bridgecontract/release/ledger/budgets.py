@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from bridgecontract.records.base import fold
+from bridgecontract.base.record import fold
 from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.ledger import Budgeted
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath
+from bridgecontract.base.record import as_utc, fold
 from bridgecontract.base.rounding import delta_of
 from bridgecontract.evaluation.result import Evaluation
-from bridgecontract.records.base import as_utc, fold
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.fields import Trigger
 from bridgecontract.records.ledger import (

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
+from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import Mixture
-from bridgecontract.records.targets import ErrorRate
 from bridgecontract.reports import wording
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import FilePath, read_text
-from bridgecontract.records.base import MAX_COUNT
+from bridgecontract.base.record import MAX_COUNT
 from bridgecontract.records.policy import Policy
 from bridgecontract.release.storage import MAX_NESTING, Stored
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from bridgecontract.base.record import Record, fold
 from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
-from bridgecontract.records.base import Record, fold
+from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records.evidence import held_out
 from bridgecontract.records.evidence.shift import NoShift, PopulationSet
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
-from bridgecontract.records.targets import ErrorRate
 from bridgecontract.release.policy.claims import Bounds
 from bridgecontract.release.policy.shifts import covers, describe
 from bridgecontract.reports import wording

@@ -5,7 +5,7 @@ from typing import Literal
 
 from bridgecontract.evaluation.joints import SHIFT
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, SpanState, Verdict
-from bridgecontract.records.metrics import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 
 REFERENCE_PIER, DEPLOYMENT_PIER = 4, 5
 

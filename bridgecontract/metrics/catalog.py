@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from bridgecontract.records.base import AnyCase
-from bridgecontract.records.decision import Decision
-from bridgecontract.records.targets import ErrorRate, TabulatedLoss
+from bridgecontract.base.record import AnyCase
+from bridgecontract.metrics.targets import ErrorRate, TabulatedLoss
+
+if TYPE_CHECKING:
+    from bridgecontract.records.decision import Decision
 
 BAYES = "bayes"
 BEST_IN_CLASS = "best-in-class"
@@ -67,7 +69,7 @@ class Outcomes:
         return frozenset(self.support or ())
 
 
-def outcomes_of(decision: Decision, metric: str, label: str | None = None) -> Outcomes:
+def outcomes_of(decision: "Decision", metric: str, label: str | None = None) -> Outcomes:
     """The possible values over all rows, or over the rows of one true class."""
     table = _table_of(decision, metric)
     if table is None:
@@ -89,7 +91,7 @@ def _tabulated(table: Table, *, differences: bool) -> Outcomes:
     return Outcomes(min(support, default=0.0), max(support, default=1.0), support, conditional)
 
 
-def _table_of(decision: Decision, metric: str) -> Table | None:
+def _table_of(decision: "Decision", metric: str) -> Table | None:
     if metric in RATES:
         return RATES[metric].table
     if isinstance(decision.target, ErrorRate):

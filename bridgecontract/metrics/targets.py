@@ -6,8 +6,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import pad_up
-from bridgecontract.records.base import (
+from bridgecontract.base.record import (
     Label,
     Many,
     Name,
@@ -16,6 +15,7 @@ from bridgecontract.records.base import (
     Record,
     tagged_by,
 )
+from bridgecontract.base.rounding import pad_up
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 CostTable = tuple[tuple[float, ...], ...]
