@@ -62,7 +62,7 @@ def share_set(shares: Shares) -> ShareSet:
     require_feasible(shares)
     least, greatest = np.array(shares, dtype=np.float64).T
     least, greatest = least / max(1.0, least.sum()), greatest / min(1.0, greatest.sum())
-    return ShareSet(
-        np.clip(greatest - (greatest.sum() - 1), least, greatest),
-        np.clip(least + (1 - least.sum()), least, greatest),
-    )
+    floors = np.clip(greatest - (greatest.sum() - 1), least, greatest)
+    ceilings = np.clip(least + (1 - least.sum()), least, greatest)
+    # Where a share is fixed, rounding can leave its two limits crossed.
+    return ShareSet(np.minimum(floors, ceilings), np.maximum(floors, ceilings))

@@ -248,6 +248,36 @@ def test_loosening_never_improves(samples, first, second, excluded, delta):
     assert upper <= mixture_upper(samples, narrow, delta=0.99 * delta)
 
 
+@pytest.mark.parametrize("kinds", ["bb", "ss", "bsb", "bbbbb"])
+def test_a_smaller_set_never_gives_a_looser_bound(kinds):
+    """Shares typed as decimals, whose sums are off by a rounding error, down to a single point."""
+    rng = np.random.default_rng(len(kinds))
+    for _ in range(25):
+        samples = [
+            binary(*np.sort(rng.integers(1, 500, 2)).tolist())
+            if kind == "b"
+            else discrete([-3, 0, 3], rng.integers(0, 500, 3))
+            for kind in kinds
+        ]
+        point = rng.multinomial(100, np.full(len(kinds), 1 / len(kinds))) / 100
+        point[-1] = 1 - point[:-1].sum()
+        bounds = [
+            mixture_upper(samples, [(max(0, p - d), min(1, p + d)) for p in point], delta=0.05)
+            for d in (0, 1e-16, 1e-12, 1e-6, 0.01, 0.3)
+        ]
+        assert np.all(np.diff(bounds) >= -1e-9)
+
+
+@pytest.mark.parametrize("rate", [0.16, 0.2, 0.24, 0.3, 0.33])
+def test_one_positive_rate_is_never_looser_than_a_range_around_it(rate):
+    samples = [discrete([-1, 0, 1], [100, 1260, 80]), discrete([-3, 0, 3], [35, 510, 20])]
+    point, around = (
+        mixture_upper(samples, [(1 - rate - d, 1 - rate + d), (rate - d, rate + d)], delta=0.05)
+        for d in (0, 0.01)
+    )
+    assert point <= around
+
+
 @pytest.mark.parametrize(
     ("shares", "message"),
     [
