@@ -46,6 +46,7 @@ from .records.decision import LeastCost as LeastCost
 from .records.decision import Subject as Subject
 from .records.decision import Threshold as Threshold
 from .records.decision import TopShare as TopShare
+from .records.decision import Words as Words
 from .records.evidence.approximation import DeclaredApproximation as DeclaredApproximation
 from .records.evidence.base import Stated as Stated
 from .records.evidence.base import Unknown as Unknown
@@ -99,3 +100,5 @@ from .release.manifests import load_manifest as load_manifest
 from .release.manifests import save_manifest as save_manifest
 from .release.monitor import Monitor as Monitor
 from .release.policy import load_policy as load_policy
+
+__version__: str

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 from bridgecontract.base.rounding import add_deltas, add_up
+from bridgecontract.evaluation.limits import is_unbreakable, worst_possible
 from bridgecontract.evaluation.result import ClaimResult, Gap, LimitStatus, Verdict
 from bridgecontract.evaluation.routes import Bridge, name_of
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
-from bridgecontract.metrics.targets import Queue
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.decision import Decision, TopShare
+from bridgecontract.records.decision import Decision
 from bridgecontract.rules.links import Reading, Term
 
 
@@ -39,7 +39,7 @@ def settle(bridge: Bridge, claim: Claim) -> Settled:
     if claim.comparator in (BAYES, BEST_IN_CLASS):
         reading = _within_own_risk(bridge, claim, reading, attempt.route[-1].gives.population)
     sign = sign_of(claim)
-    status, lower = _against_limit(claim, reading)
+    status, lower = _against_limit(claim, decision, reading)
     estimate = reading.rows.estimate if reading.rows else None
     result = ClaimResult(
         claim=claim,
@@ -49,7 +49,7 @@ def settle(bridge: Bridge, claim: Claim) -> Settled:
         estimate=None if estimate is None else sign * estimate + 0.0,
         opposite_bound=None if lower is None else sign * lower + 0.0,
         delta=add_deltas(reading.charges.values()),
-        vacuous=reading.upper >= _worst_possible(claim, decision),
+        vacuous=reading.upper >= sign * worst_possible(claim, decision),
         route=name_of(attempt.route),
         places=reading.places,
         terms=ledger_of(reading, sign),
@@ -100,19 +100,13 @@ def _within_own_risk(bridge: Bridge, claim: Claim, regret: Reading, population: 
     return replace(regret, upper=cap, terms=(*regret.terms, term), places=places)
 
 
-def _worst_possible(claim: Claim, decision: Decision) -> float:
-    """The reading that holds for every model."""
-    sign, target = sign_of(claim), decision.target
-    between_rankings = claim.comparator in (BAYES, BEST_IN_CLASS) and not claim.groups
-    if between_rankings and isinstance(target, Queue) and isinstance(decision.action, TopShare):
-        return min(target.capacity, 1 - target.capacity)  # Two full queues differ in no more rows.
-    outcomes = outcomes_of(decision, claim.metric)
-    return max(sign * outcomes.low, sign * outcomes.high)
-
-
-def _against_limit(claim: Claim, reading: Reading) -> tuple[LimitStatus, float | None]:
+def _against_limit(
+    claim: Claim, decision: Decision, reading: Reading
+) -> tuple[LimitStatus, float | None]:
     if claim.limit is None:
         return "no-limit", None
+    if is_unbreakable(claim, decision):
+        return "unbreakable", None
     limit = sign_of(claim) * claim.limit
     if reading.upper <= limit:
         return "met", None

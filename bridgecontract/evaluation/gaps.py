@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bridgecontract.evaluation.claims import Settled
 from bridgecontract.evaluation.joints import gaps_to_deployment, gaps_to_reference
+from bridgecontract.evaluation.limits import why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Gap, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.what_if import more_rows
@@ -37,6 +38,9 @@ def _verdict_gaps(bridge: Bridge, settled: Sequence[Settled]) -> Iterator[Gap]:
 def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]:
     bounded = [(f"claims[{i}]", each) for i, each in enumerate(results) if each.bound is not None]
     for place, result in bounded:
+        if result.status == "unbreakable":
+            cause_and_step = why_unbreakable(result.claim, bridge.contract.decision)
+            yield Gap("limit-unbreakable", place, *cause_and_step)
         if result.status == "refuted":
             message = "The rows show that the limit is broken, so more rows will not help."
             yield Gap("limit-refuted", place, message, _advice(result, besides="sampling"))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bridgecontract.evaluation.standing import Circumstances
     from bridgecontract.rules.links import Port, Term
 
-LimitStatus = Literal["met", "refuted", "undecided", "no-limit"]
+LimitStatus = Literal["met", "refuted", "undecided", "unbreakable", "no-limit"]
 SpanStatus = Literal["live", "not-required", "missing", "expired", "withdrawn", "mismatched"]
 
 

@@ -36,6 +36,9 @@ class ContractRecord(Versioned):
     )
     subject: Annotated[Subject, short_for("name")] = Field(description="The model.")
     issued: Time | None = Field(default=None, description="When the contract was made.")
+    written_by: Text | None = Field(
+        default=None, description="The release that wrote it, as bridgecontract 0.2.0."
+    )
     decision: Decision = Field(description="The loss, the action rule and the populations.")
     claims: Many[Annotated[Claim, short_for("metric")]] = Field(
         max_length=MAX_CLAIMS, description="What is to be bounded. The first is the headline."

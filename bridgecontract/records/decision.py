@@ -82,6 +82,17 @@ Action = Annotated[
 ]
 
 
+class Words(Record):
+    """Your own words for reports, as `Words(positive="default", flagged="declined")`.
+
+    `positive` names a row of the positive class, and `flagged` says what happens to a flagged row.
+    No bound depends on them.
+    """
+
+    positive: Text | None = Field(default=None, description="A positive row, as default or fraud.")
+    flagged: Text | None = Field(default=None, description="What a flagged row is, as declined.")
+
+
 class Decision(Record):
     """The loss, the action rule and the populations that a contract speaks of."""
 
@@ -96,6 +107,7 @@ class Decision(Record):
     reference: Text = Field(default="reference", description="The population of the evidence.")
     deployment: Text = Field(default="deployment", description="The population to be served.")
     sampling_unit: Text = Field(default="row", description="What is drawn independently.")
+    words: Words | None = Field(default=None, description="What reports call things.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

@@ -32,6 +32,7 @@ VERDICT_MEANINGS = {
 SHORTFALLS = {
     "refuted": "The rows show that the limit is broken",
     "undecided": "The bound misses the limit, but the rows do not show that it is broken",
+    "unbreakable": "No model could break the limit",
     "vacuous": "The bound would hold for any model",
 }
 PARTIAL_ONLY = "only for what is also measured"
@@ -141,10 +142,10 @@ def limit_phrase(result: ClaimResult) -> str:
 
 
 def standing(result: ClaimResult) -> str:
-    """One word for a claim: unproved, refuted, undecided, vacuous, met or bounded."""
+    """One word for a claim: unproved, refuted, undecided, unbreakable, vacuous, met or bounded."""
     if result.bound is None:
         return "unproved"
-    if result.status in ("refuted", "undecided"):
+    if result.status in ("refuted", "undecided", "unbreakable"):
         return result.status
     return "vacuous" if result.vacuous else "met" if result.status == "met" else "bounded"
 
