@@ -21,6 +21,7 @@ from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 
 MAX_STORED_VALUES = 200_000
+SKETCH_BITS = 1024
 UNUSED_ROWS = "The rows played no part in fitting or choosing the model, threshold or comparator."
 FROZEN_CANDIDATES = "Every candidate was frozen before these rows were seen, and none is left out."
 MeanBound = Annotated[
@@ -79,12 +80,28 @@ class Stratum(Record):
         return sum(self.counts) + (self.excluded or 0)
 
 
+class IdSketch(Record):
+    """Enough of a set of ids to see whether it overlaps another, and too little to list any."""
+
+    ids: Size = Field(description="How many distinct ids there are.")
+    bits: str = Field(
+        pattern=r"^[0-9a-f]+$", max_length=SKETCH_BITS // 4, description="In hexadecimal."
+    )
+
+
 class Rows(Record):
     """Which held-out rows were used."""
 
     digest: Digest | None = Field(default=None, description="The SHA-256 of their content.")
     name: Text | None = Field(default=None, description="The declared name of the held-out set.")
     ids_digest: Digest | None = Field(default=None, description="The SHA-256 of the sorted ids.")
+    id_sketch: IdSketch | None = Field(default=None, description="Shows ids shared with a set.")
+    labels_digest: Digest | None = Field(
+        default=None, description="Of the sizes of the classes, or of all labels in any order."
+    )
+    outputs_digest: Digest | None = Field(
+        default=None, description="Of the model's outputs, where `digest` leaves them out."
+    )
 
 
 class Observed(Record):
