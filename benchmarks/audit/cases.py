@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special, stats
 
 import bridgecontract as bc
+from benchmarks.audit.faults import BADLY_WRONG, Fault, rules_at
 
 INTERVAL_DELTA = 0.001
 """The chance that a sampled case's interval lies above its true miss rate, and so for below."""
@@ -18,6 +19,8 @@ TRUTH_ERROR = 1e-11
 NEGLIGIBLE = 1e-8
 """Enumeration skips samples that are rarer than this, and adds them to the interval."""
 QUICK_SHARE = 30
+LEAST_TRIALS = 16
+"""With 20% allowed, fewer trials would let a statement miss most of the time and still hold."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Trial:
     def of(cls, result: bc.Result, margins, names: Sequence[str] = ()) -> "Trial":
         places = {place for claim in result.claims for place in claim.places}
         routes = {claim.route for claim in result.claims if claim.route}
-        return cls(margins, _rules_at(places, result) | routes, 1 - (result.confidence or 0), names)
+        return cls(margins, rules_at(places, result) | routes, 1 - (result.confidence or 0), names)
 
     @classmethod
     def against(cls, result: bc.Result, *truths: float) -> "Trial":
@@ -50,13 +53,8 @@ class Trial:
     def of_partial(cls, result: bc.Result, truth: float) -> "Trial":
         """For the furthest bound that the spans reach, where no claim rests on them."""
         reached = result.partial
-        used = _rules_at(reached.places, result)
+        used = rules_at(reached.places, result)
         return cls([reached.bound - truth], used, 1 - reached.confidence)
-
-
-def _rules_at(places: Iterable[str], result: bc.Result) -> frozenset[str]:
-    spans = result.contract.evidence_by_place()
-    return frozenset(spans[place].evidence.rule for place in places)
 
 
 def unless(wrong: bool) -> float:
@@ -95,11 +93,13 @@ class Sampled:
     """The failure probability that the trial asks for. At 0, one miss fails the case."""
     quick_trials: int | None = None
     covers: Iterable[str] = ()
+    fault: Fault = BADLY_WRONG
     truth_error: float = TRUTH_ERROR
 
     def run(self, *, quick: bool, seed: int = 0) -> Finding:
         rng = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
-        size = (self.quick_trials or max(2, self.trials // QUICK_SHARE)) if quick else self.trials
+        size = (self.quick_trials or self.trials // QUICK_SHARE) if quick else self.trials
+        size = max(size, LEAST_TRIALS if self.delta else 2)
         trials = [self.trial(rng) for _ in range(size)]
         worst = _Worst(trials, np.ones((size, 1)), self.truth_error)
         tail = INTERVAL_DELTA / max(1, len(trials[0].names))
@@ -121,6 +121,7 @@ class Enumerated:
     quick_n: int | None = None
     delta: float = 0.05
     covers: Iterable[str] = ()
+    fault: Fault = BADLY_WRONG
 
     def run(self, *, quick: bool, seed: int = 0) -> Finding:
         n = (self.quick_n or self.n) if quick else self.n
@@ -132,6 +133,19 @@ class Enumerated:
 
 
 Case = Sampled | Enumerated
+
+
+def overlooked(case: Case, fault: Fault | None = None, *, seed: int = 0) -> list[str]:
+    """Where the case's quick slice still holds under a fault, by default its own.
+
+    Each rule and route that it covers is broken alone, so that none hides behind another.
+    """
+
+    def holds(only: str | None) -> bool:
+        with (fault or case.fault).applied(only):
+            return case.run(quick=True, seed=seed).holds
+
+    return [only or case.name for only in list(case.covers) or [None] if holds(only)]
 
 
 def likely_samples(n: int, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

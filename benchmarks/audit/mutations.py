@@ -1,69 +1,25 @@
 """Faults that are patched into the loaded library, each with the case that must catch it."""
 
-import importlib
-import pkgutil
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from unittest import mock
 
-import bridgecontract
 from benchmarks.audit.cases import Finding
 from benchmarks.audit.catalog import CASES
+from benchmarks.audit.faults import Patch, forcing, instead, scaled
 
 
 @dataclass(frozen=True)
-class Mutation:
-    """One broken function or constant."""
+class Mutation(Patch):
+    """A slip that a developer could make."""
 
-    name: str
-    target: str
-    """As `module:name`. What a module defines is replaced wherever it was imported, too."""
-    mutate: Callable
-    """It takes the original, and gives what stands in for it."""
     caught_by: str
 
     def run(self, *, quick: bool, seed: int = 0) -> Finding:
         with self.applied():
             return CASES[self.caught_by].run(quick=quick, seed=seed)
 
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        modules = _every_module()
-        path, _, name = f"bridgecontract.{self.target}".replace(":", ".").rpartition(".")
-        owner = pkgutil.resolve_name(path)
-        original = getattr(owner, name)
-        owners = [owner]
-        if getattr(original, "__module__", None) == path:
-            owners = [module for module in modules if vars(module).get(name) is original]
-        with ExitStack() as stack:
-            for each in owners:
-                stack.enter_context(mock.patch.object(each, name, self.mutate(original)))
-            yield
 
-
-def _every_module() -> list:
-    """All are loaded first, because one that loaded during a mutation would keep it."""
-    found = pkgutil.walk_packages(bridgecontract.__path__, "bridgecontract.")
-    return [importlib.import_module(each.name) for each in found if "__main__" not in each.name]
-
-
-def _with(**forced):
-    return lambda original: lambda *given, **named: original(*given, **named | forced)
-
-
-def _instead(stand_in):
-    return lambda _: stand_in
-
-
-def _scaled(factor: float):
-    return lambda original: lambda *given, **named: factor * original(*given, **named)
-
-
-def _without_clusters(layout_of):
-    return lambda options, rows: layout_of(
-        {k: v for k, v in options.items() if k != "clusters"}, rows
-    )
+def _without_clusters(certify):
+    return lambda losses, *, clusters, **named: certify(losses, **named)
 
 
 def _shifted_once(regret_under):
@@ -71,7 +27,7 @@ def _shifted_once(regret_under):
     return lambda ball, *, bound, width, risk: regret_under(ball, bound=bound, width=width / 2)
 
 
-_NO_SPLIT = _instead(lambda delta, shares: delta)
+_NO_SPLIT = instead(lambda delta, shares: delta)
 
 MUTATIONS = [
     Mutation(
@@ -101,7 +57,7 @@ MUTATIONS = [
     Mutation(
         "no union bound over a finite class",
         "bounds.erm.deviation:finite_class_deviation",
-        _with(class_size=1),
+        forcing(class_size=1),
         "a finite class",
     ),
     Mutation(
@@ -111,12 +67,12 @@ MUTATIONS = [
         "threshold: precision just short at every score",
     ),
     Mutation(
-        "no union bound over spans", "base.rounding:add_deltas", _instead(max), "two random spans"
+        "no union bound over spans", "base.rounding:add_deltas", instead(max), "two random spans"
     ),
     Mutation(
         "no factor of 2 on the deviation",
         "rules.context:Context.adds",
-        _with(times=1),
+        forcing(times=1),
         "four stated terms, all attained",
     ),
     Mutation(
@@ -128,14 +84,14 @@ MUTATIONS = [
     Mutation(
         "no outward rounding of a sum",
         "base.rounding:add_up",
-        _instead(lambda first, second: first + second),
+        instead(lambda first, second: first + second),
         "rounding of a sum",
     ),
-    Mutation("no outward padding", "base.rounding:MARGIN", _instead(0.0), "rounding of a root"),
+    Mutation("no outward padding", "base.rounding:MARGIN", instead(0.0), "rounding of a root"),
     Mutation(
         "a printed bound is rounded to nearest",
         "base.rounding:ROUND_CEILING",
-        _instead("ROUND_HALF_EVEN"),
+        instead("ROUND_HALF_EVEN"),
         "rounding of a printed bound",
     ),
     Mutation(
@@ -155,19 +111,19 @@ MUTATIONS = [
     Mutation(
         "what rounding added is taken back twice",
         "bounds.mean.remainders:remainder_floor",
-        _scaled(2),
+        scaled(2),
         "rounded losses in 100 groups, n = 20,000",
     ),
     Mutation(
         "a worst case with no confidence step",
         "bounds.shift.confidence:law_above",
-        _with(delta=0.5),
+        forcing(delta=0.5),
         "total variation: a loss of 0 or 1",
     ),
     Mutation(
         "a rate is shifted as if it counted every row",
         "bounds.shift.worst_case:worst_mean",
-        _with(share=1.0),
+        forcing(share=1.0),
         "total variation: recall",
     ),
     Mutation(
@@ -178,57 +134,57 @@ MUTATIONS = [
     ),
     Mutation(
         "clusters are taken for independent rows",
-        "heldout.layout:layout_of",
+        ":certify_losses",
         _without_clusters,
         "clusters by cluster",
     ),
     Mutation(
         "an expectation is taken for a bound",
         "bounds.erm.tolerance:markov_upper",
-        _instead(lambda mean, **_: mean),
+        instead(lambda mean, **_: mean),
         "an expectation, by Markov",
     ),
-    Mutation("a bridge is 1% too low", "bounds.bridges.margin:psi", _scaled(0.99), "margin losses"),
+    Mutation("a bridge is 1% too low", "bounds.bridges.margin:psi", scaled(0.99), "margin losses"),
     Mutation(
         "the curvature rule is 25% too low",
         "bounds.excess.rules:curvature_excess",
-        _scaled(0.75),
+        scaled(0.75),
         "excess: a nearly linear loss, where the rules are tightest",
     ),
     Mutation(
         "regret on repeated inputs is 40% too low",
         "bounds.excess.cells:cell_regret",
-        _scaled(0.6),
+        scaled(0.6),
         "repeated inputs",
     ),
     Mutation(
         "the floor of a class is 0.1% too high",
         "bounds.excess.floor:class_floor",
-        _scaled(1.001),
+        scaled(1.001),
         "gap: plain loss within a class",
     ),
     Mutation(
         "the floors of subsamples are only averaged",
         "bounds.kmeans.confidence:subsample_floor",
-        _instead(lambda floors, **_: floors.mean()),
+        instead(lambda floors, **_: floors.mean()),
         "k-means: floor from subsamples",
     ),
     Mutation(
         "a convergence result is 1% too low",
         "rates.recursions:noisy_decay",
-        _scaled(0.99),
+        scaled(0.99),
         "sgd-strongly-convex",
     ),
     Mutation(
         "a shift is refuted on the observed tails",
         "bounds.mean.bands:tail_band",
-        _instead(lambda above, *, n, delta: (above + 1) / (n + 1)),
+        instead(lambda above, *, n, delta: (above + 1) / (n + 1)),
         "refute_shift: no shift",
     ),
     Mutation(
         "the monitor stakes its whole reserve on every batch",
         "bounds.mean.sequential:_released",
-        _instead(lambda rows, batch_rows: 1.0),
+        instead(lambda rows, batch_rows: 1.0),
         "monitor: 40 batches of 5,000",
     ),
 ]

@@ -8,6 +8,7 @@ import numpy as np
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Enumerated, Sampled, Trial, unless
+from benchmarks.audit.faults import sign_of
 from benchmarks.audit.worst_case import worst_ratio
 
 SAMPLED_DELTA = 0.2
@@ -65,10 +66,6 @@ def rate_of(metric: str, labels, flags) -> tuple[np.ndarray, np.ndarray]:
         "flagged": (flagged, every),
         "missed-positives": (positive & ~flagged, every),
     }[metric]
-
-
-def sign_of(claim: bc.Claim) -> int:
-    return 1 if claim.side == "upper" else -1
 
 
 @dataclass(frozen=True, eq=False)
