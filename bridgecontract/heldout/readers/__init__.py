@@ -1,0 +1,1 @@
+"""Files and frames as a `Source` of chunks. `tables.open_table` is the way in."""

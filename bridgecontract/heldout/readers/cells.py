@@ -1,0 +1,116 @@
+"""Arrow arrays as the cells of a chunk."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from pyarrow import types
+
+from bridgecontract.heldout.source import LONGEST_KEY, Cells, Coded, Column, RowError, key_of
+
+
+def typed_cells(column: Column, array: pa.Array) -> Cells:
+    """A column whose type says what it holds, as in Parquet or a frame."""
+    kind = array.type.value_type if types.is_dictionary(array.type) else array.type
+    if types.is_nested(kind):
+        raise RowError(column.role, 0, array[0].as_py(), "is not one value")
+    is_number = _is_plain_number(kind) or types.is_decimal(kind) or types.is_null(kind)
+    if column.holds == "names" or (column.holds == "either" and not is_number):
+        return coded(array)
+    if types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if column.holds == "keys":
+        return _typed_keys(array)
+    if not is_number:
+        cause = f"is of type {kind}, but {column.heading!r} must hold numbers"
+        raise RowError(column.role, 0, array[0].as_py(), cause)
+    if types.is_decimal(kind):
+        # The direct cast can miss the nearest double, and so cross a threshold.
+        array = array.cast(pa.string())
+    if array.null_count or not _is_plain_number(kind):
+        array = array.cast(pa.float64(), safe=False)
+    return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def coded(array: pa.Array) -> Coded:
+    if array.type == pa.float16():
+        array = array.cast(pa.float32())
+    if not types.is_dictionary(array.type):
+        array = array.dictionary_encode()
+    codes, values = array.indices, list(map(plain_value, array.dictionary.to_pylist()))
+    if codes.null_count:
+        codes = codes.cast(pa.int64()).fill_null(len(values))
+        values.append(None)
+    return Coded(codes.to_numpy(), values)
+
+
+def plain_value(value: object) -> object:
+    """A decimal as a number, and a date as its text, which has no time of day at midnight."""
+    if isinstance(value, Decimal):
+        return int(value) if value == value.to_integral_value() else float(value)
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value) if isinstance(value, date | time | timedelta) else value
+
+
+def as_text(values: Sequence[object]) -> pa.Array:
+    """Python values of any types, spelled as a text file would."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {str}:
+        return pa.array(values, pa.string()).fill_null("")
+    return pa.array(["" if each is None else _spelled(each) for each in values], pa.string())
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value if isinstance(value, str | int) else plain_value(value))
+
+
+def keys_of(text: pa.Array) -> NDArray[np.bytes_]:
+    """`key_of` each string."""
+    if not _is_printable_ascii(text):
+        text = pc.utf8_trim_whitespace(text)
+    width = max(pc.max(pc.binary_length(text)).as_py(), 1)
+    if width > LONGEST_KEY:
+        return np.array(list(map(key_of, text.to_pylist())))
+    padded = pc.ascii_rpad(text, width, "\0")
+    return np.frombuffer(padded.buffers()[2], f"S{width}", len(text))
+
+
+def has_any(text: pa.Array, characters: str) -> bool:
+    """Whether some string may have one of these ASCII characters. It is far faster than a match."""
+    content = _content(text).tobytes()
+    return any(character in content for character in characters.encode())
+
+
+def _is_printable_ascii(text: pa.Array) -> bool:
+    return bool(_content(text).view(np.int8).min(initial=127) > ord(" "))
+
+
+def _content(text: pa.Array) -> NDArray[np.uint8]:
+    _, offsets, content = text.buffers()
+    start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
+    return np.frombuffer(content or b"", np.uint8)[start:end]
+
+
+def _typed_keys(array: pa.Array) -> NDArray[Any]:
+    kind = array.type
+    if types.is_integer(kind) and not array.null_count:
+        return np.asarray(array.to_numpy())
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+        return keys_of(array.cast(pa.string()).fill_null(""))
+    names = coded(array)
+    known = [None if value != value else value for value in names.values]
+    return keys_of(as_text(known))[names.codes]
+
+
+def _is_plain_number(kind: pa.DataType) -> bool:
+    return bool(types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind))

@@ -1,0 +1,47 @@
+"""Finding the columns that are asked for among a table's headings."""
+
+import difflib
+import unicodedata
+from collections.abc import Sequence
+
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.heldout.source import Column
+
+LABEL, COUNT = "label", "count"
+MAX_TITLE_LINES = 100
+_HEADINGS_SHOWN = 20
+
+
+def count_named(columns: Sequence[Column], headings: Sequence[object]) -> int:
+    """How many of the columns these headings name."""
+    present = set(map(folded, headings))
+    return sum(folded(column.heading) in present for column in columns)
+
+
+def positions_of(
+    columns: Sequence[Column], headings: Sequence[object], source: str
+) -> dict[str, int]:
+    """Where each role stands. Letter case and spaces count only between two that both fit."""
+    texts = list(map(str, headings))
+    found = {column.role: _position(column.heading, texts, source) for column in columns}
+    require(
+        all(at != found.get(LABEL) for role, at in found.items() if role.startswith("score")),
+        f"{source}: one column is named as both the label and the score",
+    )
+    return found
+
+
+def folded(heading: object) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
+
+
+def _position(wanted: str, headings: list[str], source: str) -> int:
+    found = [index for index, name in enumerate(headings) if name == wanted]
+    found = found or [i for i, name in enumerate(headings) if folded(name) == folded(wanted)]
+    if not found:
+        shown = [name[:40] for name in headings[:_HEADINGS_SHOWN]]
+        close = difflib.get_close_matches(wanted, headings, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {shown}"
+        raise InputError(f"{source}: there is no column {wanted!r}. {hint}")
+    require(len(found) == 1, f"{source}: {len(found)} columns are named {wanted!r}. Rename one")
+    return found[0]

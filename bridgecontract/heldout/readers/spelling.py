@@ -1,0 +1,114 @@
+"""Cells that come as text, where one value has many spellings."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from bridgecontract.heldout.readers.cells import coded, has_any, keys_of
+from bridgecontract.heldout.readers.headings import COUNT, LABEL
+from bridgecontract.heldout.readers.numerals import decimal_marks, is_numeral, number_in
+from bridgecontract.heldout.source import Cells, Coded, Column, RowError
+
+SAMPLED_ROWS = 1000
+
+_NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})([.,](?!000$)\d{0,30}|(?<=\b[01])\.000)?(e[+-]\d\d?)?")
+_WHOLE_WITH_POINT = r"^\s*(-?\d+)[.,](0|00|0000+)\s*$"
+_WORDS: dict[str, object] = {"true": True, "false": False, "yes": "yes", "no": "no", "": None}
+
+
+class Spelling:
+    """How one table writes its cells, as its first rows show.
+
+    `decimal` is the mark that the user declared, and `usual` that of the format, if it has one.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        first: Mapping[str, pa.Array],
+        decimal: str | None,
+        usual: str | None,
+    ) -> None:
+        samples = {role: _sample(text) for role, text in first.items()}
+        labels = (
+            samples[LABEL] if any(c.role == LABEL and c.holds == "names" for c in columns) else []
+        )
+        self._numeric = {c.role for c in columns if _is_numeric(c, samples[c.role], labels)}
+        self._declared = decimal is not None
+        seen = decimal_marks(cell for role in self._numeric for cell in samples[role])
+        self._marks = {decimal} if decimal else seen or ({usual} if usual else set())
+
+    def cells(self, column: Column, text: pa.Array) -> Cells:
+        if column.role in self._numeric:
+            return self._numbers(column.role, text)
+        if column.holds == "keys":
+            if has_any(text, ".,"):
+                text = pc.replace_substring_regex(text, _WHOLE_WITH_POINT, r"\1")
+            return keys_of(text)
+        return _names(column, text)
+
+    def _numbers(self, role: str, text: pa.Array) -> NDArray[np.float64]:
+        marks = self._marks or decimal_marks(_sample(text))
+        is_clear = len(marks) == 1 and (self._declared or role != COUNT)
+        mark = min(marks) if is_clear else None
+        if mark == "." or not has_any(text, "." if mark else ".,"):
+            plain = pc.replace_substring(text, ",", ".") if mark == "," else text
+            with suppress(pa.ArrowInvalid):
+                plain = pc.ascii_trim_whitespace(plain) if has_any(plain, " ") else plain
+                return np.asarray(plain.cast(pa.float64()).to_numpy())
+        cells = coded(text)
+        numbers = np.empty(len(cells.values))
+        for code, cell in enumerate(cells.values):
+            try:
+                numbers[code] = number_in(cell, mark, declared=self._declared)
+            except ValueError as error:
+                raise RowError(
+                    role, int(np.argmax(cells.codes == code)), cell, str(error)
+                ) from None
+        return numbers[cells.codes]
+
+
+def value_of(cell: str) -> object:
+    """What a cell stands for: TRUE is true, Yes is "yes", and 1.0 is 1. Other text is itself."""
+    lower = cell.lower()
+    if _NUMBER.fullmatch(lower) and (number := Decimal(lower.replace(",", "."))) == int(number):
+        return int(number)
+    return _WORDS.get(lower, unicodedata.normalize("NFC", cell))
+
+
+def _names(column: Column, text: pa.Array) -> Coded:
+    """A declared name keeps its spelling."""
+    declared = {value_of(name): name for name in column.declared}
+    exact = set(column.declared)
+
+    def name(cell: str) -> object:
+        return cell if cell in exact else declared.get(value := value_of(cell), value)
+
+    cells = coded(text)
+    return Coded(cells.codes, [name(cell.strip()) for cell in cells.values])
+
+
+def _sample(text: pa.Array) -> list[str]:
+    """The distinct cells among rows taken evenly from a block."""
+    spread = text.take(np.arange(0, len(text), len(text) // SAMPLED_ROWS + 1))
+    return [cell for cell in map(str.strip, spread.unique().to_pylist()) if cell]
+
+
+def _is_numeric(column: Column, sample: Sequence[str], labels: Sequence[str]) -> bool:
+    """A model's output is classes if it spells their codes, or has words and no fractions."""
+    if column.holds != "either":
+        return column.holds == "numbers"
+    codes = {name for name in column.declared or labels if value_of(name) == name}
+    codes |= {name for name in column.declared if is_numeral(name) and not name.isdigit()} - {"-1"}
+    if 2 * len(codes.intersection(sample)) >= len(sample) > 0:
+        return False
+    numerals = list(filter(is_numeral, sample))
+    has_fraction = any(isinstance(value_of(cell), str) and not cell.isdigit() for cell in numerals)
+    return has_fraction or len(numerals) == len(sample)

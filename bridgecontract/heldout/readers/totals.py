@@ -1,0 +1,133 @@
+"""A row of totals at either end of a table, which would pass for data."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from bridgecontract.base.errors import InputError
+from bridgecontract.heldout.readers.blocks import Block
+from bridgecontract.heldout.readers.headings import COUNT, folded
+from bridgecontract.heldout.readers.numerals import is_numeral
+from bridgecontract.heldout.source import Chunk, Coded
+
+_WORD = re.compile(
+    r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
+    r"|mean|overall|gesamt(summe|ergebnis)?|mittelwert|moyenne|promedio|razem|итого|всего|合计|合計"
+    r"|总计|総計|平均|합계)\s*:?"
+)
+_ROWS_COMPARED = 1000
+_TELLING_DIGITS = 6
+"""A row that has the mean of the others to so many digits does not have it by chance."""
+_TELLING_ROWS = 20
+"""Nor does one that has the sum of so many."""
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What one block adds to each column of numbers."""
+
+    block: Block
+    ends: dict[str, np.ndarray]
+    """The cells of its first and last rows."""
+    added: dict[str, np.ndarray]
+    """The sum, the sum weighted by the counts, and the number of cells that are not zero."""
+
+    @classmethod
+    def of(cls, block: Block, chunk: Chunk) -> "Sums":
+        numbers = {
+            role: cells
+            for role, cells in chunk.items()
+            if not isinstance(cells, Coded) and cells.dtype.kind == "f"
+        }
+        counts = numbers.get(COUNT)
+        with np.errstate(all="ignore"):
+            added = {
+                role: np.array([x.sum(), 0 if counts is None else x @ counts, np.sum(x != 0)])
+                for role, x in numbers.items()
+            }
+        return cls(block, {role: cells[[0, -1]] for role, cells in numbers.items()}, added)
+
+
+class TotalsCheck:
+    """Adds up the blocks of one table, and then judges its first and last rows."""
+
+    def __init__(self) -> None:
+        self._ends: list[Sums] = []
+        self._added: dict[str, np.ndarray] = {}
+        self._rows = 0
+
+    def add(self, sums: Sums) -> None:
+        self._ends = [*(self._ends[:1] or [sums]), sums]
+        self._added = {role: self._added.get(role, 0) + x for role, x in sums.added.items()}
+        self._rows += len(sums.block)
+
+    def refuse_totals(self) -> None:
+        if self._rows < 3:
+            return
+        for end, name in ((-1, "last"), (0, "first")):
+            if sign := self._sign_of_totals(self._ends[end], end):
+                raise InputError(
+                    f"{self._ends[end].block.where(end)}: {sign} looks like a row of totals. "
+                    f"Leave it out with totals={name!r} (--totals {name}), or keep it with 'none'"
+                )
+
+    def _sign_of_totals(self, sums: Sums, end: int) -> str | None:
+        novel, is_captioned = _unlike_the_others(sums.block, end)
+        if word := next((cell for cell in novel if _WORD.fullmatch(folded(cell))), None):
+            return repr(word)
+        matches = [self._match(sums, role, end) for role in sums.ends]
+        is_named = any(not is_numeral(cell) for cell in novel)
+        if (is_captioned and any(matches)) or (
+            all(matches) and ("telling" in matches or ("sum" in matches and is_named))
+        ):
+            return "it has the sum or the mean of the other rows, so it"
+        return None
+
+    def _match(self, sums: Sums, role: str, end: int) -> str | None:
+        """Whether a cell is the "sum" or the "mean" of the others, or is so beyond chance."""
+        value = float(sums.ends[role][end])
+        count = float(sums.ends[COUNT][end]) if COUNT in sums.ends else 0.0
+        total, weighted, filled = self._added[role] - [value, value * count, value != 0]
+        whole, _, fraction = np.format_float_positional(value, trim="-").partition(".")
+        rounding = max(0.5 * 10.0 ** -len(fraction) if fraction else 0, 1e-9 * abs(value))
+        if filled >= 2 and value != 0 and abs(total - value) <= rounding:
+            return "telling" if filled >= _TELLING_ROWS and abs(value) > 1 else "sum"
+        means = [total / (self._rows - 1)]
+        if count and (counted := self._added[COUNT][0] - count):
+            means.append(weighted / counted)
+        if not any(abs(mean - value) <= rounding for mean in means):
+            return None
+        cells = sums.block.arrays[role]
+        is_alone = pc.sum(pc.equal(cells, cells[end])).as_py() == 1 < len(cells)
+        digits = len((whole + fraction).strip("-0"))
+        return "telling" if is_alone and digits >= _TELLING_DIGITS else "mean"
+
+
+def without_totals(blocks: Iterable[Block], end: str) -> Iterator[Block]:
+    """The blocks less their "first" or "last" row."""
+    filled = filter(len, blocks)
+    if (held := next(filled, None)) is None:
+        return
+    if end == "first":
+        held = held.take(np.arange(1, len(held)))
+    for block in filled:
+        yield held
+        held = block
+    yield held.take(np.arange(len(held) - 1)) if end == "last" else held
+
+
+def _unlike_the_others(block: Block, end: int) -> tuple[list[str], bool]:
+    """A row's cells that its neighbours lack, and whether one is of another kind than theirs."""
+    assert block.whole_rows is not None
+    near = block.whole_rows[-_ROWS_COMPARED:] if end else block.whole_rows[:_ROWS_COMPARED]
+    novel, is_captioned = [], False
+    for column in near.columns:
+        others = column.to_pylist()
+        if (cell := others.pop(end)) not in others:
+            novel.append(cell.strip())
+            if not is_numeral(cell) and len(others) > 1:
+                is_captioned |= all(map(is_numeral if cell.strip() else str.strip, others))
+    return novel, is_captioned
