@@ -6,7 +6,8 @@ from datetime import UTC, date, datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.files import FilePath, file_digest, write_atomically
+from bridgecontract.base.files import FilePath, file_digest
+from bridgecontract.base.outputs import write_output
 from bridgecontract.base.record import as_utc, fold
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.records.contract import ContractRecord
@@ -45,7 +46,7 @@ class Result(Evaluation):
 
     def save_report(self, path: FilePath) -> None:
         """Write the report that the name asks for: .txt, .json, .md, .html, .xml or .jsonl."""
-        write_atomically(path, self.report(format_of(path)))
+        write_output(path, self.report(format_of(path)))
 
     def to_data(self) -> dict[str, Any]:
         """What `check --format json` prints."""
@@ -115,7 +116,7 @@ class Contract(ContractRecord):
         return difference_of(self.evaluate(at or self.issued), new.evaluate(at or new.issued))
 
     def save(self, path: FilePath) -> None:
-        """Write the contract as JSON, atomically."""
+        """Write the contract as JSON, atomically. It replaces no file but another contract."""
         storage.write_record(self, path)
 
     def to_json(self) -> str:
@@ -137,9 +138,11 @@ class Contract(ContractRecord):
 
         events = set(map(fold, [fired] if isinstance(fired, str) else fired))
         require(events <= set(TRIGGERS), f"the triggers are {list(TRIGGERS)}, got {sorted(events)}")
-        if model_file is not None and file_digest(model_file) != self.subject.digest:
+        digest = None if model_file is None else file_digest(model_file)
+        if digest not in (None, self.subject.digest):
             events.add("model-changed")
-        return Circumstances(datetime.now(UTC) if at is None else as_utc(at), frozenset(events))
+        now = datetime.now(UTC) if at is None else as_utc(at)
+        return Circumstances(now, frozenset(events), model_digest=digest)
 
 
 def load(path: FilePath) -> Contract:

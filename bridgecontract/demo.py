@@ -1,15 +1,18 @@
 """The main job on real data: the Wisconsin breast-cancer table that ships with scikit-learn."""
 
+import hashlib
 import pickle
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from bridgecontract.api import certify
-from bridgecontract.base.errors import needs_extra
-from bridgecontract.base.files import naming_file, write_atomically
+from bridgecontract.base.errors import BridgeError, needs_extra, require
+from bridgecontract.base.files import file_digest, naming_file, write_atomically
+from bridgecontract.contract import load
 from bridgecontract.fitted.estimators.gap import optimization_gap
 from bridgecontract.metrics.targets import Costs
 from bridgecontract.records.classes import LinearClass
@@ -23,6 +26,7 @@ with needs_extra("sklearn"):
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+NAME = "tumor-screen"
 COSTS = Costs(false_positive=1, false_negative=10)
 # The pipeline squashes each of 30 features into [−1, 1], so no row can have a norm above √30.
 MODEL_CLASS = LinearClass(weight_norm=6, input_norm=5.5)
@@ -44,7 +48,9 @@ def run_demo(folder: Path) -> Iterator[str]:
     model = make_pipeline(StandardScaler(), FunctionTransformer(np.tanh), LogisticRegression())
     model.fit(inputs, labels)
     model_file, contract_file = folder / "model.pkl", folder / "contract.json"
-    write_atomically(model_file, pickle.dumps(model))
+    pickled = pickle.dumps(model)
+    _require_own(model_file, contract_file, pickled)
+    write_atomically(model_file, pickled)
     contract = certify(
         model,
         holdout=(held_inputs, held_labels),
@@ -55,7 +61,7 @@ def run_demo(folder: Path) -> Iterator[str]:
         shift=LabelShift(positive_rate=(0.1, 0.4)),
         limit=0.3,
         model_class=MODEL_CLASS,
-        name="tumor-screen",
+        name=NAME,
         model_file=model_file,
         reference="study patients",
         deployment="clinic patients",
@@ -69,3 +75,17 @@ def run_demo(folder: Path) -> Iterator[str]:
     gap = optimization_gap(unscaled, inputs, labels)
     yield f"A default fit on the raw features, for comparison:\n{gap}"
     yield f"Check it again with:\n  bridgecontract check {contract_file} --model {model_file}"
+
+
+def _require_own(model_file: Path, contract_file: Path, pickled: bytes) -> None:
+    """The demo replaces only its own contract, and only the model that this contract names."""
+    own = {}
+    with suppress(BridgeError):
+        if (subject := load(contract_file).subject).name == NAME:
+            own = {contract_file: file_digest(contract_file), model_file: subject.digest}
+    for path in filter(Path.exists, (model_file, contract_file)):
+        require(
+            file_digest(path) in (own.get(path), f"sha256:{hashlib.sha256(pickled).hexdigest()}"),
+            f"{path}: the demo did not write this file, and would replace it. "
+            "Choose another folder with --out",
+        )

@@ -6,6 +6,8 @@ import bridgecontract as bc
 
 NOW = "2030-01-01"
 LATER = "2031-01-01"
+LIMITED = ({"metric": "risk", "at_most": 0.9},)
+"""Claims for a contract that is meant to pass."""
 
 
 def span(quantity, evidence, *, unit="target", population="reference", **changes):

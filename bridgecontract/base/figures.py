@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bridgecontract.base.errors import needs_extra, require
-from bridgecontract.base.files import FilePath, write_atomically
+from bridgecontract.base.files import FilePath
+from bridgecontract.base.outputs import write_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,7 +29,7 @@ def save_figure(figure: "Figure", path: FilePath) -> None:
     """Write the figure in the format that the file's name ends with."""
     ending = Path(path).suffix.lower().removeprefix(".")
     require(ending in FORMATS, f"{path}: end a plot's name with .png, .svg or .pdf")
-    write_atomically(path, _rendered(figure, ending))
+    write_output(path, _rendered(figure, ending))
 
 
 def _rendered(figure: "Figure", form: str) -> bytes:

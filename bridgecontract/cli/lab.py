@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
+
+from bridgecontract.cli.console import emit, note
 
 
 def lab(
@@ -38,6 +39,6 @@ def lab(
     )
     if plot:
         result.plot(plot)
-    typer.echo(result.csv(), nl=False)
-    for note in result.notes:
-        typer.echo(note, err=True)
+    emit(result.csv())
+    for line in result.notes:
+        note(line)

@@ -1,7 +1,9 @@
 """The ranked gaps: first what weakens the verdict, then missed limits, then the rest."""
 
+import math
 from collections.abc import Iterator, Sequence
 
+from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.claims import Settled
 from bridgecontract.evaluation.joints import gaps_to_deployment, gaps_to_reference
 from bridgecontract.evaluation.limits import why_unbreakable
@@ -51,6 +53,8 @@ def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]
             rows = more_rows(bridge, result) if rank < FORECASTS else None
             forecast = f" Forecast: about {rows:,} more would settle this claim." if rows else ""
             step = "Label more held-out rows." + forecast
+        elif _is_a_tie(result):
+            step = _margin_advice(result)
         message = "The evidence shows neither that the limit holds nor that it is broken."
         yield Gap("limit-undecided", place, message, step)
     for place, result in bounded:
@@ -65,6 +69,23 @@ def _is_promising(result: ClaimResult) -> bool:
     if estimate is None or limit is None:
         return False
     return estimate < limit if result.claim.side == "upper" else estimate > limit
+
+
+def _is_a_tie(result: ClaimResult) -> bool:
+    """Whether the rows sit exactly on the limit, as those of two identical models do on 0."""
+    estimate, limit = result.estimate, result.claim.limit
+    if estimate is None or limit is None:
+        return False
+    return math.isclose(estimate, limit, abs_tol=1e-12)
+
+
+def _margin_advice(result: ClaimResult) -> str:
+    outward = round_up if result.claim.side == "upper" else round_down
+    return (
+        "The rows sit exactly on the limit, and no sample proves a tie. Allow a margin that you "
+        f"can accept: a limit such as {outward(result.bound or 0.0, 2):g} is within reach of "
+        "this many rows."
+    )
 
 
 def _advice(result: ClaimResult, besides: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """What an evaluation finds."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
 
@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 LimitStatus = Literal["met", "refuted", "undecided", "unbreakable", "no-limit"]
 SpanStatus = Literal["live", "not-required", "missing", "expired", "withdrawn", "mismatched"]
+
+CLOCK_TOLERANCE = timedelta(days=1)
+"""How far ahead an issue time may lie, for clocks and time zones that differ."""
 
 
 class Verdict(StrEnum):
@@ -84,6 +87,8 @@ class ClaimResult:
     places: tuple[str, ...] = ()
     terms: tuple["Term", ...] = ()
     """The error ledger."""
+    unshifted_bound: float | None = None
+    """The bound before a declared shift carried it to deployment."""
 
     @property
     def dominant_term(self) -> "Term | None":
@@ -120,6 +125,8 @@ class Evaluation:
     gaps: tuple[Gap, ...]
     """The most pressing first."""
     partial: Partial | None
+    deadline: datetime | None = None
+    """When the contract grows too old for the policy that it was held to."""
 
     @property
     def at(self) -> datetime:
@@ -142,14 +149,26 @@ class Evaluation:
 
     @property
     def expires(self) -> datetime | None:
-        """The first expiry among the evidence that the claims rest on."""
-        return min((s.expires for s in self.spans if s.used and s.expires), default=None)
+        """The earliest that applies: of the evidence that the claims rest on, or the deadline."""
+        used = [span.expires for span in self.spans if span.used]
+        return min(filter(None, [*used, self.deadline] if used else ()), default=None)
+
+    @property
+    def is_premature(self) -> bool:
+        """Whether the contract is issued after the time of the evaluation."""
+        issued = self.contract.issued
+        return issued is not None and issued - self.at > CLOCK_TOLERANCE
+
+    @property
+    def has_limit(self) -> bool:
+        return any(result.claim.limit is not None for result in self.claims)
 
     @property
     def passed(self) -> bool:
-        """Certified, with every limit met and no bound vacuous."""
-        return self.meets(Verdict.CERTIFIED)
+        """Certified, with at least one limit, every limit met and no bound vacuous."""
+        return self.has_limit and self.meets(Verdict.CERTIFIED)
 
     def meets(self, required: Verdict) -> bool:
-        """As `passed`, with another least verdict."""
-        return self.confidence != 0 and all(claim.meets(required) for claim in self.claims)
+        """As `passed`, with another least verdict and no need for a limit."""
+        in_force = self.confidence != 0 and not self.is_premature
+        return in_force and all(claim.meets(required) for claim in self.claims)

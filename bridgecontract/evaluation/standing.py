@@ -15,6 +15,10 @@ from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn
 
 RESULT_ROUNDING = 1e-9
+OTHER_FILE = (
+    "Certify again with the file that will ship: model_file= in Python, or --model on the command "
+    "line. The same model can be saved as different bytes."
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Circumstances:
     fired: frozenset[Trigger] = frozenset()
     withdrawn: Mapping[str, Gap] = field(default_factory=dict)
     """Evidence withdrawn from outside, as by a release ledger, under its place in the contract."""
+    model_digest: str | None = None
+    """That of the model's file, where one was given."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ def clauses_of(standing: Standing, *, used: bool) -> Iterator[Clause]:
 
 def _standing(context: Context, circumstances: Circumstances) -> Standing:
     place, span = context.place, context.span
-    gaps = [*_expiry_gaps(place, span, circumstances), *_assumption_gaps(place, span)]
+    gaps = [*_expiry_gaps(context, circumstances), *_assumption_gaps(place, span)]
     if place in circumstances.withdrawn:
         gaps.append(circumstances.withdrawn[place])
     links: list[Link] = []
@@ -89,12 +95,18 @@ def _standing(context: Context, circumstances: Circumstances) -> Standing:
     return Standing(context, tuple(links), tuple(gaps))
 
 
-def _expiry_gaps(place: str, span: Span, circumstances: Circumstances) -> Iterator[Gap]:
+def _expiry_gaps(context: Context, circumstances: Circumstances) -> Iterator[Gap]:
+    place, span, certified = context.place, context.span, context.contract.subject.digest
     renew = f"Ask {span.owner} to renew this evidence."
     if span.expiry.at is not None and circumstances.at >= span.expiry.at:
         yield Gap("expired", place, f"It expired on {span.expiry.at:%Y-%m-%d %H:%M} UTC.", renew)
     for trigger in sorted(circumstances.fired & {"model-changed", *span.expiry.triggers}):
-        yield Gap("expired", place, f"It expired on the trigger {trigger}.", renew)
+        message, step = f"It expired on the trigger {trigger}.", renew
+        if trigger == "model-changed" and circumstances.model_digest not in (None, certified):
+            message += f" The model's file has the digest {circumstances.model_digest}, "
+            message += f"and the contract names {certified or 'none'}."
+            step = OTHER_FILE
+        yield Gap("expired", place, message, step)
 
 
 def _assumption_gaps(place: str, span: Span) -> Iterator[Gap]:

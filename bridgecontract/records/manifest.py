@@ -49,6 +49,7 @@ Method = Literal[
     "block-cd",
     "subset-cd",
     "adam",
+    "adamw",
     "other",
 ]
 Property = Literal[
@@ -137,6 +138,9 @@ class Update(Record):
         description="Added to each example's loss, to each batch's loss or to the final gradient; "
         "or applied to the weights, as decay or through a proximal map.",
     )
+    weight_decay: NonNegative | None = Field(
+        default=None, description="As given to the optimizer. No theorem is claimed with it."
+    )
     gradient_scale: Positive = Field(default=1.0, description="Any other factor on the loss.")
     clip_norm: Positive | None = Field(default=None, description="Where gradients are clipped.")
 
@@ -163,7 +167,7 @@ class Update(Record):
             )
         else:
             require(
-                not self.momentum or method in ("adam", "other"),
+                not self.momentum or method in ("adam", "adamw", "other"),
                 f"{method} has no momentum. Name the method that ran, such as heavy-ball",
             )
         return self

@@ -1,13 +1,14 @@
 """The release gate: one mechanism behind `bridgecontract check` and the assertion for tests."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.base.files import FilePath
 from bridgecontract.base.record import fold
 from bridgecontract.contract import Contract, Moment, load
-from bridgecontract.evaluation.result import Evaluation, Verdict
+from bridgecontract.evaluation.result import Verdict
 from bridgecontract.reports.checked import Checked, Requirement
 from bridgecontract.reports.text import render_text
 
@@ -20,6 +21,7 @@ class Gate:
     """A least verdict, a policy and a ledger, each read once for any number of contracts.
 
     Of `require` and the policy's verdict the stricter counts. With neither, it is Certified.
+    A contract passes only against a limit, its own or the policy's, unless `require` is given.
     """
 
     def __init__(
@@ -40,6 +42,8 @@ class Gate:
             from bridgecontract.release.ledger import history_of
 
             self._history = history_of(ledger)
+        demanded = self._policy.claims if self._policy else ()
+        self._needs_own_limit = require is None and all(each.limit is None for each in demanded)
         self._required = max(verdicts, key=lambda each: each.strength, default=Verdict.CERTIFIED)
 
     def check(
@@ -55,19 +59,21 @@ class Gate:
         if not isinstance(contract, Contract):
             contract, source = load(contract), str(contract)
         evaluation = contract.evaluate(at, model_file=model_file, fired=fired, ledger=self._history)
-        return Checked(evaluation, self._required, tuple(self._requirements(evaluation)), source)
-
-    def _requirements(self, evaluation: Evaluation) -> Iterator[Requirement]:
+        requirements: list[Requirement] = []
         findings = None
         if self._history is not None:
             from bridgecontract.release.ledger import Findings
 
-            findings = Findings(self._history, evaluation.contract)
-            yield from findings.requirements()
+            findings = Findings(self._history, contract)
+            requirements += findings.requirements()
         if self._policy is not None:
-            from bridgecontract.release.policy import requirements_of
+            from bridgecontract.release.policy import deadline_of, requirements_of
 
-            yield from requirements_of(self._policy, evaluation, findings)
+            requirements += requirements_of(self._policy, evaluation, findings)
+            evaluation = replace(evaluation, deadline=deadline_of(self._policy, contract, findings))
+        return Checked(
+            evaluation, self._required, tuple(requirements), source, self._needs_own_limit
+        )
 
 
 def assert_passes(

@@ -117,7 +117,7 @@ class Monitor:
         return contract.evaluate(at, fired=self.fired)
 
     def save(self, path: FilePath) -> None:
-        """Write the state as JSON, atomically."""
+        """Write the state as JSON, atomically. An alarm in the file is never erased."""
         storage.write_record(self.state, path)
 
     @classmethod

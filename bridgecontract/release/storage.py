@@ -2,10 +2,13 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from bridgecontract.base.errors import InputError, require
-from bridgecontract.base.files import MAX_DOCUMENT_BYTES, FilePath, read_text, write_atomically
+from bridgecontract.base.files import MAX_DOCUMENT_BYTES, FilePath, read_text
+from bridgecontract.base.outputs import kind_named_by, kind_of, write_output
 from bridgecontract.base.record import Record
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.versioned import Versioned
@@ -41,10 +44,26 @@ def to_json(record: Record) -> str:
 
 
 def from_json(kind: type[Stored], text: str, source: str) -> Stored:
-    data, form = parse_json(text.removeprefix("\ufeff"), source), kind.format_name()
-    require(isinstance(data, dict), f'{source}: top level: a "{form}" file is a JSON object')
-    require("format" in data, f'{source}: format: required, but missing. Add "format": "{form}"')
-    return kind.from_data(data, source=source)
+    with naming_other_kinds(kind, text, source):
+        data, form = parse_json(text.removeprefix("\ufeff"), source), kind.format_name()
+        require(isinstance(data, dict), f'{source}: top level: a "{form}" file is a JSON object')
+        missing = f'{source}: format: required, but missing. Add "format": "{form}"'
+        require("format" in data, missing)
+        return kind.from_data(data, source=source)
+
+
+@contextmanager
+def naming_other_kinds(kind: type[Versioned], text: str, source: str) -> Iterator[None]:
+    """Where the text is refused because it is another kind of file, say that and no more."""
+    try:
+        yield
+    except InputError:
+        found, wanted = kind_of(text.encode(errors="replace")), kind_named_by(kind.format_name())
+        if found is None or found.name == wanted:
+            raise
+        raise InputError(
+            f"{source}: this is a {found.name} file, not a {wanted}. Give a {wanted} here"
+        ) from None
 
 
 def read_record(kind: type[Stored], path: FilePath) -> Stored:
@@ -58,7 +77,7 @@ def write_record(record: Record, path: FilePath) -> None:
         f"{path}: it would exceed {MAX_DOCUMENT_BYTES >> 20} MiB and could not be read back. "
         "Split the claims or groups over several contracts",
     )
-    write_atomically(path, content)
+    write_output(path, content)
 
 
 class _Repeated(dict[str, Any]):

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.metrics.catalog import BAYES
 from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records import spans
@@ -20,6 +21,7 @@ def blank(now: datetime) -> ContractRecord:
     return ContractRecord(
         subject=Subject("my-model"),
         issued=now,
+        written_by=WRITTEN_BY,
         decision=Decision(target=ErrorRate()),
         claims=[Claim("risk")],
     )
@@ -79,6 +81,7 @@ def example(now: datetime) -> ContractRecord:
     return ContractRecord(
         subject=Subject("example-order-screen", version="1"),
         issued=now,
+        written_by=WRITTEN_BY,
         decision=Decision(
             target=ErrorRate(),
             action=Threshold(0.0),

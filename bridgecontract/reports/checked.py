@@ -23,7 +23,26 @@ class Checked:
     requirements: tuple[Requirement, ...] = ()
     source: str | None = None
     """The file that the contract came from."""
+    needs_own_limit: bool = True
+    """False where a policy sets a limit, or where the gate was asked only for a verdict."""
+
+    @property
+    def lacks_limit(self) -> bool:
+        return self.needs_own_limit and not self.evaluation.has_limit
+
+    @property
+    def meets_demands(self) -> bool:
+        """Whether all that is asked is met, however little that is."""
+        return self.evaluation.meets(self.required) and all(r.met for r in self.requirements)
 
     @property
     def passed(self) -> bool:
-        return self.evaluation.meets(self.required) and all(r.met for r in self.requirements)
+        return self.meets_demands and not self.lacks_limit
+
+
+@dataclass(frozen=True)
+class Unreadable:
+    """A file or a folder that was to be checked, and could not be."""
+
+    source: str
+    error: str

@@ -7,13 +7,14 @@ from datetime import datetime
 from typing import Any
 
 from bridgecontract.base.record import Record
+from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.reports import wording
-from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.checked import Checked, Unreadable
 
 
-def render_json(checks: Sequence[Checked]) -> str:
+def render_json(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     """An object for one check, and a list for several."""
-    objects = [as_data(checked) for checked in checks]
+    objects = [as_data(checked) for checked in checks] + list(map(_unread, unreadable))
     return json.dumps(objects[0] if len(objects) == 1 else objects, indent=2) + "\n"
 
 
@@ -41,8 +42,19 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "assumptions": evaluation.assumptions,
         "gaps": evaluation.gaps,
         "partial": evaluation.partial,
+        "written_by": WRITTEN_BY,
     }
     return {name: plain(value) for name, value in found.items()}
+
+
+def _unread(file: Unreadable) -> dict[str, Any]:
+    return {
+        "verdict": None,
+        "bound": None,
+        "passed": False,
+        "file": file.source,
+        "error": file.error,
+    }
 
 
 def plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from pkgutil import resolve_name
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath
 from bridgecontract.base.record import fold
-from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.checked import Checked, Unreadable
 
 
 class Format(StrEnum):
@@ -38,13 +38,15 @@ _ENDINGS = {
 }
 
 
-def render(checks: Sequence[Checked], form: Format | str) -> str:
-    """One document for any number of checks."""
+def render(
+    checks: Sequence[Checked], form: Format | str, unreadable: Sequence[Unreadable] = ()
+) -> str:
+    """One document for any number of checks, which names whatever could not be checked."""
     require(fold(form) in _RENDERERS, f"the formats are {', '.join(Format)}; got {form!r}")
-    renderer: Callable[[Sequence[Checked]], str] = resolve_name(
+    renderer: Callable[[Sequence[Checked], Sequence[Unreadable]], str] = resolve_name(
         f"bridgecontract.reports.{_RENDERERS[fold(form)]}"
     )
-    return renderer(checks)
+    return renderer(checks, unreadable)
 
 
 def format_of(path: FilePath) -> Format:

@@ -1,17 +1,19 @@
 """Checks as JUnit XML. An unmet requirement is a failure; nothing is ever skipped."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bridgecontract.reports import wording
-from bridgecontract.reports.checked import Checked, Requirement
+from bridgecontract.reports.checked import Checked, Requirement, Unreadable
 from bridgecontract.reports.text import printable, render_text
 
 
-def render_junit(checks: Sequence[Checked]) -> str:
+def render_junit(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     """A suite for each contract, with a case for its verdict, each claim and each requirement."""
     root = Element("testsuites", name="bridgecontract")
     root.extend([_suite(checked) for checked in checks])
+    root.extend([_unread_suite(each) for each in unreadable])
     for element in (root, *root):
         element.set("tests", str(len(element.findall(".//testcase"))))
         element.set("failures", str(len(element.findall(".//failure"))))
@@ -27,17 +29,30 @@ def _suite(checked: Checked) -> Element:
     suite = Element(
         "testsuite", name=printable(name), timestamp=f"{evaluation.at:%Y-%m-%dT%H:%M:%S}"
     )
-    for demand in (wording.verdict_requirement(checked), *_claims(checked), *checked.requirements):
-        case = SubElement(
-            suite, "testcase", classname=printable(name), name=printable(demand.name), time="0"
-        )
-        detail = printable(demand.detail)
+    demands = [*wording.overall_demands(checked), *_claims(checked), *checked.requirements]
+    _add_cases(suite, demands)
+    SubElement(suite, "system-out").text = render_text(checked)
+    return suite
+
+
+def _unread_suite(file: Unreadable) -> Element:
+    suite = Element("testsuite", name=printable(file.source))
+    _add_cases(suite, [Requirement("readable", False, file.error)])
+    return suite
+
+
+def _add_cases(suite: Element, demands: Sequence[Requirement]) -> None:
+    """A CI server keeps one case of each name, so a repeated name is numbered."""
+    seen: Counter[str] = Counter()
+    for demand in demands:
+        name, detail = printable(demand.name), printable(demand.detail)
+        seen[name] += 1
+        name += f" ({seen[name]})" * (seen[name] > 1)
+        case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time="0")
         if demand.met:
             SubElement(case, "system-out").text = detail
         else:
             SubElement(case, "failure", message=detail).text = detail
-    SubElement(suite, "system-out").text = render_text(checked)
-    return suite
 
 
 def _claims(checked: Checked) -> Iterator[Requirement]:

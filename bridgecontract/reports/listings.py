@@ -65,7 +65,7 @@ def partial_rows(evaluation: Evaluation) -> Rows:
 
 
 def span_rows(evaluation: Evaluation) -> Rows:
-    """The span, its status and its evidence. Several measurements are told apart by metric."""
+    """The span, its status and its evidence, unless it is both absent and not needed."""
     several = len(evaluation.contract.measurements) > 1
     return [
         (
@@ -76,4 +76,5 @@ def span_rows(evaluation: Evaluation) -> Rows:
             wording.evidence_phrase(span),
         )
         for span in evaluation.spans
+        if span.status != "not-required" or span.summary
     ]

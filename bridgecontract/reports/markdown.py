@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.reports import excerpts, listings, wording
-from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.checked import Checked, Unreadable
 from bridgecontract.reports.text import printable
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#{}]|:(?=//)|(?<=www)\.|^[-+]", re.IGNORECASE)
@@ -21,15 +20,21 @@ def escaped(text: str | None) -> str:
     return _REFERENCE.sub(_WORD_JOINER, _LIST_NUMBER.sub(r"\1\\\2", plain))
 
 
-def render_markdown(checks: Sequence[Checked]) -> str:
+def render_markdown(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     """Several reports begin with a table of them all."""
     blocks = [block for checked in checks for block in _report(checked)]
-    if len(checks) > 1:
-        rows = [
+    if len(checks) > 1 or unreadable:
+        rows: list[tuple[str | None, ...]] = [
+            (None, each.source, f"{wording.UNREADABLE}: {each.error}") for each in unreadable
+        ]
+        rows += [
             (wording.subject_name(each.evaluation), each.source, wording.outcome(each))
             for each in sorted(checks, key=lambda each: each.passed)
         ]
-        blocks[:0] = [f"**{wording.tally(checks)}**", _table(("Model", "File", "Outcome"), rows)]
+        blocks[:0] = [
+            f"**{wording.tally(checks, unreadable)}**",
+            _table(("Model", "File", "Outcome"), rows),
+        ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
@@ -47,7 +52,7 @@ def _report(checked: Checked) -> Iterator[str]:
     yield from _section("Spans", spans)
     note = escaped(wording.partial_note(evaluation))
     yield from _section("Also measured", note, _ledger(listings.partial_rows(evaluation)))
-    yield from _section("Next", *_next_steps(evaluation))
+    yield from _section("Next", *_next_steps(checked))
     yield (
         f"Evaluated at {wording.moment(evaluation.at)}"
         + (f" from {escaped(checked.source)}" if checked.source else "")
@@ -84,8 +89,9 @@ def _ledger(rows: Sequence[Sequence[str]]) -> str:
     return _table(("Term", "Amount", "Share", "In its own loss"), rows)
 
 
-def _next_steps(evaluation: Evaluation) -> Iterator[str]:
-    yield escaped(wording.closing_advice(evaluation))
+def _next_steps(checked: Checked) -> Iterator[str]:
+    evaluation = checked.evaluation
+    yield escaped(wording.closing_advice(checked))
     yield "\n".join(
         f"{rank}. **{escaped(wording.place_name(gap.place, evaluation))}:** "
         + escaped(f"{gap.message} {gap.next_step}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.reports import excerpts, listings, wording
-from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.checked import Checked, Unreadable
 
 WIDTH = 96
 NARROWEST_COLUMN = 24
@@ -21,12 +21,13 @@ def printable(text: str) -> str:
     )
 
 
-def render_texts(checks: Sequence[Checked]) -> str:
+def render_texts(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     """Every report in turn. Several end with a tally, which is what a log's reader sees first."""
     reports = list(map(render_text, checks))
-    if len(checks) > 1:
-        failed = (_wrapped(_title(each), "  - ", "    ") for each in checks if not each.passed)
-        reports.append("\n".join([wording.tally(checks), *failed]))
+    if len(checks) > 1 or unreadable:
+        failed = [_title(each) for each in checks if not each.passed]
+        failed += (f"{wording.UNREADABLE}: {each.source}: {each.error}" for each in unreadable)
+        reports.append("\n".join([wording.tally(checks, unreadable), *_bullets(failed)]))
     return "\n\n\n".join(reports) + "\n"
 
 
@@ -43,7 +44,7 @@ def render_text(checked: Checked) -> str:
         _section("Spans", _table(listings.span_rows(evaluation))),
         _section("Also measured", _partial(evaluation)),
         _section("Assumed, not checked", _bullets(listings.trusted(evaluation))),
-        _section("Next", _next_steps(evaluation)),
+        _section("Next", _next_steps(checked)),
     ]
     return "\n\n".join(section for section in sections if section)
 
@@ -109,8 +110,9 @@ def _partial(evaluation: Evaluation) -> Iterator[str]:
         )
 
 
-def _next_steps(evaluation: Evaluation) -> Iterator[str]:
-    yield _note(wording.closing_advice(evaluation))
+def _next_steps(checked: Checked) -> Iterator[str]:
+    evaluation = checked.evaluation
+    yield _note(wording.closing_advice(checked))
     for rank, gap in enumerate(evaluation.gaps[: excerpts.GAPS_SHOWN], start=1):
         place = gap.place
         if place.startswith("claims") and len(evaluation.claims) > 1:

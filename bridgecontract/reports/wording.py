@@ -14,7 +14,7 @@ from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
-from bridgecontract.reports.checked import Checked, Requirement
+from bridgecontract.reports.checked import Checked, Requirement, Unreadable
 
 if TYPE_CHECKING:
     from bridgecontract.rules.links import Term
@@ -35,6 +35,11 @@ SHORTFALLS = {
     "unbreakable": "No model could break the limit",
     "vacuous": "The bound would hold for any model",
 }
+UNREADABLE = "Not read"
+SET_A_LIMIT = (
+    "Set a limit: limit= in Python, --limit on the command line, or a claim in a policy. "
+    "To gate on the verdict alone, check with --require."
+)
 PARTIAL_ONLY = "only for what is also measured"
 OPTIONAL_STEPS = "No claim needs the steps below."
 WORST_GROUP = (
@@ -71,6 +76,11 @@ def number(value: float) -> str:
     return repr(float(value) + 0.0).removesuffix(".0")
 
 
+def figure(value: float) -> str:
+    """What the rows show is no bound, so it is rounded to the nearest four digits."""
+    return number(float(f"{value:.4g}"))
+
+
 def percent(confidence: float) -> str:
     """Rounded down to one decimal, or to two digits of what is missing: 95.1%, but 99.99%."""
     level = Decimal(repr(float(confidence))) * 100
@@ -88,12 +98,18 @@ def counted(count: int, noun: str) -> str:
 
 def outcome(checked: Checked) -> str:
     """Such as "Certified, not passed"."""
-    return f"{VERDICTS[checked.evaluation.verdict]}, {'passed' if checked.passed else 'not passed'}"
+    return f"{VERDICTS[checked.evaluation.verdict]}, {gate_phrase(checked)}"
 
 
-def tally(checks: Sequence[Checked]) -> str:
+def gate_phrase(checked: Checked) -> str:
+    if checked.passed:
+        return "passed"
+    return "no limit set" if checked.meets_demands else "not passed"
+
+
+def tally(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     passed = sum(checked.passed for checked in checks)
-    return f"{passed:,} of {counted(len(checks), 'contract')} passed."
+    return f"{passed:,} of {counted(len(checks) + len(unreadable), 'contract')} passed."
 
 
 def subject_name(evaluation: Evaluation) -> str:
@@ -229,8 +245,18 @@ def hidden_note(hidden: int) -> str | None:
     return f"And {hidden:,} more. The JSON format lists them all." if hidden > 0 else None
 
 
-def verdict_requirement(checked: Checked) -> Requirement:
-    """The gate's demand on the evaluation as a whole."""
+def overall_demands(checked: Checked) -> Iterator[Requirement]:
+    """The gate's demands on the evaluation as a whole."""
+    yield _verdict_requirement(checked)
+    if checked.evaluation.is_premature and (issued := checked.evaluation.contract.issued):
+        yield Requirement(
+            "issue time", False, f"It is not yet valid: it is issued on {moment(issued)}."
+        )
+    if checked.lacks_limit:
+        yield Requirement("limit", False, "No limit is set, so there is nothing to pass.")
+
+
+def _verdict_requirement(checked: Checked) -> Requirement:
     evaluation, verdict = checked.evaluation, checked.evaluation.verdict
     found, required = VERDICTS[verdict], VERDICTS[checked.required]
     if verdict.strength < checked.required.strength:
@@ -249,7 +275,7 @@ def unmet(checked: Checked) -> list[Requirement]:
     """Why the gate is not passed. It is empty exactly when the gate is passed."""
     if checked.passed:
         return []
-    demands = (verdict_requirement(checked), *_shortfalls(checked), *checked.requirements)
+    demands = (*overall_demands(checked), *_shortfalls(checked), *checked.requirements)
     return [demand for demand in demands if not demand.met]
 
 
@@ -283,11 +309,11 @@ def place_name(place: str, evaluation: Evaluation) -> str:
 
 
 def amount_text(term: "Term", side: Side = "upper") -> str:
-    """A term's part of a bound. What the rows show is no bound, so it is rounded to nearest."""
+    """A term's part of a bound."""
     if _only_converts(term):
         return ""
     if term.name == "observed":
-        return number(float(f"{term.amount:.4g}"))
+        return figure(term.amount)
     return bound_text(term.amount, side)
 
 
@@ -312,24 +338,26 @@ def baseline_note(evaluation: Evaluation) -> str | None:
     if seen is None:
         return None
     note = f"On the held-out rows the {evaluation.contract.decision.target.description} was "
-    note += f"{seen.model:.4g}"
+    note += figure(seen.model)
     if seen.comparator is not None:
-        note += f", and the comparator's {seen.comparator:.4g}"
+        note += f", and the comparator's {figure(seen.comparator)}"
     if seen.constant is None:
         return note + "."
-    note += f". The best constant action ({seen.constant_action}) scored {seen.constant:.4g}"
-    to_beat = seen.constant
-    if shifted := _constant_under_label_shift(evaluation):
-        to_beat, action = shifted
-        other = "" if action == seen.constant_action else f" the best ({action}) scores"
-        note += f"; under the declared shift,{other} {to_beat:.4g}"
-    note += "."
+    note += f". The best constant action ({seen.constant_action}) scored {figure(seen.constant)}"
     own = next((each for each in evaluation.claims if each.claim.is_overall_risk), None)
-    if seen.model >= seen.constant:
-        return note + " The model did no better than that."
-    if own and own.bound is not None and own.bound >= to_beat:
-        return note + " The bound does not show that the model is better."
-    return note
+    model, to_beat, bound = seen.model, seen.constant, None
+    if own and own.estimate is not None and (shifted := _constant_under_label_shift(evaluation)):
+        model, (to_beat, action), bound = own.estimate, shifted, own.bound
+        other = "" if action == seen.constant_action else f" the best ({action}) scores"
+        note += f"; under the declared shift,{other} {figure(to_beat)}"
+    elif own:
+        # The constant's score is not known under other shifts, so both are taken without them.
+        bound = own.bound if own.unshifted_bound is None else own.unshifted_bound
+    if model >= to_beat:
+        return note + ". The model did no better than that."
+    if bound is not None and bound >= to_beat:
+        return note + ". The bound does not show that the model is better."
+    return note + "."
 
 
 def partial_note(evaluation: Evaluation) -> str | None:
@@ -347,12 +375,11 @@ def partial_note(evaluation: Evaluation) -> str | None:
     return f"The spans bound the {partial.port}: at most {bound} ({sense}; {until})."
 
 
-def closing_advice(evaluation: Evaluation) -> str | None:
-    """What would tighten the headline, where no gap is more pressing."""
-    if evaluation.gaps and not evaluation.passed:
-        return None
-    advice = largest_term_note(evaluation.error_ledger, evaluation.contract.decision)
-    return f"{advice} {OPTIONAL_STEPS}" if evaluation.gaps else advice
+def closing_advice(checked: Checked) -> str | None:
+    """What to say before the gaps, where none of them stands in the way."""
+    evaluation = checked.evaluation
+    optional = evaluation.gaps and evaluation.meets(Verdict.CERTIFIED)
+    return " ".join([SET_A_LIMIT] * checked.lacks_limit + [OPTIONAL_STEPS] * bool(optional)) or None
 
 
 def largest_term_note(terms: Sequence["Term"], decision: Decision) -> str | None:

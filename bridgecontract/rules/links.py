@@ -88,6 +88,8 @@ class Reading:
     """The failure probability of each event that it rests on. Equal keys are the same event."""
     places: tuple[str, ...] = ()
     rows: Rows | None = None
+    unshifted: float | None = None
+    """The bound before a declared shift carried it."""
 
     def plus(self, term: Term) -> Self:
         upper = add_up(self.upper, term.amount)

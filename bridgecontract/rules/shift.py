@@ -66,7 +66,19 @@ def _carry(
     term = Term("shift", context.place, change, loss, change, ADVICE["shift"])
     delta = context.span.confidence.delta
     charged = shifted.charged({} if delta is None else {context.place: delta})
-    return replace(charged, terms=(*reading.terms, term))
+    terms = (*reading.terms, term)
+    if reading.rows is not None and _is_another_mean(populations, change):
+        terms = shifted.terms
+    return replace(charged, terms=terms, unshifted=reading.upper)
+
+
+def _is_another_mean(populations: shift.PopulationSet, change: float) -> bool:
+    """Whether the declared shares name the mean to bound, and are no allowance on the rows' own."""
+    if isinstance(populations, shift.SubgroupMix) and all(
+        least == greatest for least, greatest in populations.shares.values()
+    ):
+        return True
+    return isinstance(populations, shift.Mixture) and change < 0
 
 
 def _without_rows(

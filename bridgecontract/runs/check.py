@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bridgecontract.base.errors import InputError
-from bridgecontract.base.rounding import delta_of, pad_up
+from bridgecontract.base.rounding import delta_of, pad_up, round_up
 from bridgecontract.rates import Certificate, Confidence, Quantity, applicable, as_gap
 from bridgecontract.rates.catalog import METHODS
 from bridgecontract.records import fields
@@ -21,7 +21,7 @@ from bridgecontract.runs.update import (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class RunCheck:
     """The catalog applied to one run."""
 
@@ -40,6 +40,21 @@ class RunCheck:
     """The tightest of `gaps`."""
     reasons: tuple[str, ...]
     """Why there is none."""
+
+    def __repr__(self) -> str:
+        update = self.manifest.update
+        updates = self.outcome.updates if self.outcome else self.manifest.budget.updates
+        tense = "" if self.outcome else "a forecast for "
+        lines = [f"{self.manifest.name}: {tense}{updates:,} updates of {update.method}"]
+        if self.gap and self.gap.value is not None:
+            mean = " on average" * (self.gap.confidence is Confidence.EXPECTATION)
+            bound = round_up(self.gap.value)
+            lines.append(f"The objective gap is at most {bound:g}{mean}, by {self.gap.id}.")
+        else:
+            lines += ["No gap is certified:", *(f"  - {reason}" for reason in self.reasons)]
+        if issued := [each.id for each in self.certificates if each.value is not None]:
+            lines.append(f"Results that apply: {', '.join(issued)}.")
+        return "\n".join(lines)
 
     def span(
         self, *, owner: str, population: str = "reference", confidence: float = 0.95

@@ -65,6 +65,11 @@ def departures(manifest: RunManifest, outcome: RunOutcome | None) -> Iterator[st
     if update.method not in METHODS:
         yield f"no result in the catalog covers the method {update.method}"
         return
+    if update.weight_decay:
+        yield (
+            "weight_decay adds a term that the objective does not declare. For a theorem, state it "
+            "as model.l2, with update.penalty_applied"
+        )
     if update.schedule:
         yield "the learning rate follows a schedule that the method does not have"
     if update.sampling == "shuffled":

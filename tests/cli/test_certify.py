@@ -121,7 +121,8 @@ def test_short_forms(key, short, record):
     ],
 )
 def test_unusable_input_writes_nothing(options, message, run):
-    done = run(*COMMAND, *options.split(), "-o", "c.json")
+    command = COMMAND[:2] + COMMAND[4:] if "--label" in options else COMMAND
+    done = run(*command, *options.split(), "-o", "c.json")
     assert (done.status, done.out, Path("c.json").exists()) == (2, "", False)
     assert message in done.err
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import bridgecontract as bc
-from tests.contracts import NOW, direct
+from tests.contracts import LIMITED, NOW, direct
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -81,7 +81,7 @@ def test_check_requires_certified_unless_told_otherwise(run, options, limit, sta
 
 
 def test_the_worst_of_many_files_sets_the_status(run):
-    written("all/good.json", direct())
+    written("all/good.json", direct(claims=LIMITED))
     assert run("check", "all", "--at", NOW).status == 0
     written("all/open.json", direct(measurements=[]))
     checked = run("check", "all", "--at", NOW, "--format", "json")
@@ -111,7 +111,10 @@ def test_a_fired_trigger_expires_the_contract(run):
 
 def test_the_name_of_a_report_chooses_its_format(run):
     for name, start in (("r.html", "<!doctype html>"), ("r.json", "{"), ("r.log", "certified")):
-        assert run("check", written("a.json", direct()), "--at", NOW, "-o", name).status == 0
+        assert (
+            run("check", written("a.json", direct(claims=LIMITED)), "--at", NOW, "-o", name).status
+            == 0
+        )
         assert Path(name).read_text().lower().startswith(start)
 
 

@@ -62,9 +62,9 @@ def test_the_differences_of_many_costs_are_listed_once_and_not_carried_along():
         measurements=[counted("regret", [-1, 0], [5, 95], comparator="old")],
     )
     with spy_on("sample_upper") as upper:
-        assert evaluate(data).passed
+        assert evaluate(data).verdict == "certified"
     assert upper.call_args.args[0].support is None
-    assert not evaluate(edited(data, "measurements.0.evidence.strata.0.values.0", -1.01)).passed
+    assert evaluate(edited(data, "measurements.0.evidence.strata.0.values.0", -1.01)).bound is None
 
 
 def test_open_claims_are_not_each_compared_with_every_other():

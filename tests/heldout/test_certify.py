@@ -161,7 +161,7 @@ def test_digests_tie_the_contract_to_its_model_and_rows(tmp_path):
     file.write_bytes(pickle.dumps(model))
     contract = bc.certify(model, holdout=(X, Y), shift=bc.NoShift())
     assert contract.subject.digest == "sha256:" + hashlib.sha256(file.read_bytes()).hexdigest()
-    assert contract.evaluate(model_file=file).passed
+    assert contract.evaluate(model_file=file).verdict == "certified"
     file.write_bytes(pickle.dumps(fitted(1 - Y_TRAIN)))
     assert contract.evaluate(model_file=file).verdict == "open"
     other = bc.certify(model, holdout=(X + 1e-9, Y))

@@ -114,7 +114,7 @@ def test_the_rows_that_chose_a_threshold_cannot_certify_it():
             with pytest.raises(bc.InputError, match="chose the threshold"):
                 bc.certify_predictions(labels[rows], given[rows], threshold)
     fresh = bc.certify_predictions(*draw(1), threshold, shift=bc.NoShift())
-    assert fresh.evaluate().passed
+    assert fresh.evaluate().verdict == "certified"
     assert bc.Contract.from_json(fresh.to_json()).decision.action.threshold == threshold
 
 

@@ -155,7 +155,7 @@ def test_records_are_frozen_and_copies_are_validated():
 
 def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     path = tmp_path / "contract.json"
-    path.write_text("old")
+    path.write_text(old := json.dumps(direct(errors=1)))
 
     def disk_full(_):
         raise OSError(28, "No space left on device")
@@ -163,7 +163,7 @@ def test_a_failed_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     monkeypatch.setattr("os.fsync", disk_full)
     with pytest.raises(bc.BridgeError, match="No space"):
         bc.Contract.from_data(direct()).save(path)
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(path.name, "old")]
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(path.name, old)]
 
 
 @pytest.mark.parametrize("name", FORMATS)

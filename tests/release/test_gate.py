@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 import bridgecontract as bc
-from tests.contracts import direct, edited
+from tests.contracts import LIMITED, direct, edited
 
 OPENING = 'format = "bridgecontract-policy/1"\nmax_age_days = 1e5\n'
 ESCAPE = "a\x1b[2J\nCertified"
 
 
 def save(name, errors=5, *, held_out=None, **changes):
-    data = direct(errors) | {"issued": "2020-01-01"} | changes
+    data = direct(errors, claims=LIMITED) | {"issued": "2020-01-01"} | changes
     data = edited(data, "measurements.0.evidence.rows", {"name": held_out})
     for place in ("measurements.0", "spans.shift")[: 1 + bool(data["spans"])]:
         data = edited(data, f"{place}.expiry", "2100-01-01")
@@ -77,9 +77,9 @@ def test_a_report_never_replaces_an_input(run, output):
     Path("link").symlink_to("policy.toml")
     before = Path(output).read_bytes()
     inputs = ["--policy", "policy.toml", "--ledger", "ledger.jsonl", "--model", "model"]
-    result = run("check", "contracts", *inputs, "-o", output)
+    result = run("check", "contracts", *inputs, "--format", "json", "-o", output)
     assert (result.status, Path(output).read_bytes()) == (2, before)
-    assert "would replace the input" in result.err
+    assert "which the report would replace" in result.err
 
 
 @pytest.mark.parametrize(

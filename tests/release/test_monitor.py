@@ -16,7 +16,7 @@ def certified(**options):
 
 
 def test_an_alarm_expires_the_contract_and_stays_raised():
-    contract = certified()
+    contract = certified(limit=0.1)
     monitor = bc.Monitor(contract)
     assert not monitor.update([0, 1], counts=[950_000, 50_000])
     assert monitor.evaluate(contract).passed

@@ -18,7 +18,7 @@ from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.formats import Format, render
 from bridgecontract.reports.markdown import escaped
 from bridgecontract.reports.text import printable
-from tests.contracts import NOW, bayes_five_link, direct, edited, evaluate
+from tests.contracts import LIMITED, NOW, bayes_five_link, direct, edited, evaluate
 from tests.reports.cases import DIGEST, HOSTILE, NAMES, case, scored
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -128,7 +128,7 @@ def test_junit_fails_exactly_when_the_gate_does(name, required):
     failures = root.findall(".//testcase/failure")
     assert bool(failures) != checked.passed
     assert root.findall(".//skipped") == []
-    cases = 1 + len(checked.evaluation.claims) + len(checked.requirements)
+    cases = 1 + checked.lacks_limit + len(checked.evaluation.claims) + len(checked.requirements)
     assert (root.get("tests"), root.get("failures")) == (str(cases), str(len(failures)))
 
 
@@ -153,14 +153,16 @@ def test_a_statement_is_bound_to_the_model_and_can_be_verified(tmp_path):
 @pytest.fixture
 def file(tmp_path):
     path = tmp_path / "contract.json"
-    path.write_text(json.dumps(edited(direct(), "subject.digest", DIGEST)))
+    path.write_text(json.dumps(edited(direct(claims=LIMITED), "subject.digest", DIGEST)))
     return path
 
 
 def test_a_statement_needs_a_digest(run, file):
     bare = file.with_name("bare.json")
     bare.write_text(json.dumps(direct()))
-    assert len(run("check", file, file, "--at", NOW, "--format", "in-toto").out.splitlines()) == 2
+    copy = file.with_name("copy.json")
+    copy.write_text(file.read_text())
+    assert len(run("check", file, copy, "--at", NOW, "--format", "in-toto").out.splitlines()) == 2
     refused = run("check", file, bare, "--format", "in-toto")
     assert (refused.status, refused.out) == (2, "")
     assert "bare.json: subject.digest is missing" in refused.err

@@ -243,7 +243,10 @@ def test_a_queue_regret_that_any_ranking_meets_is_vacuous(capacity, excess, vacu
     decision = {"target": QUEUE | {"capacity": capacity}, "action": "top-share"}
     result = evaluate(bridged("log", decision, excess=excess))
     assert result.verdict == "certified"
-    assert (result.claims[0].vacuous, result.passed) == (vacuous, not vacuous)
+    assert (result.claims[0].vacuous, result.meets(result.verdict.CERTIFIED)) == (
+        vacuous,
+        not vacuous,
+    )
 
 
 def test_a_top_share_does_not_carry_over_to_a_shifted_population():

@@ -33,6 +33,7 @@ def test_the_records_use_the_names_of_the_catalog():
     assert set(get_args(records.Property)) == set(rates.Property)
     assert set(get_args(records.Method)) ^ set(METHODS) == {
         "adam",
+        "adamw",
         "other",
         "coordinate-step",
         "block-step",

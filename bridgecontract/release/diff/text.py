@@ -7,6 +7,7 @@ from typing import Any
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
 from bridgecontract.release.diff.difference import ClaimChange, Difference
 from bridgecontract.reports import wording
+from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.text import printable
 
 CLAIMS_SHOWN = 20
@@ -37,7 +38,7 @@ def render_difference(difference: Difference) -> str:
 
 
 def _outcome(side: str, evaluation: Evaluation) -> str:
-    parts = [wording.VERDICTS[evaluation.verdict], "passed" if evaluation.passed else "not passed"]
+    parts = [wording.VERDICTS[evaluation.verdict], wording.gate_phrase(Checked(evaluation))]
     if evaluation.confidence is not None:
         parts.append(f"{wording.percent(evaluation.confidence)} confidence")
     when = f"{evaluation.at:%Y-%m-%d %H:%M} UTC"
@@ -66,7 +67,8 @@ def _claim(change: ClaimChange, difference: Difference) -> Iterator[str]:
     width = max((len(term.name) for term in moved), default=0)
     for term in moved:
         largest = "  moved the bound most" if term is moved[0] else ""
-        amounts = f"{term.old:.4g} -> {term.new:.4g} ({term.change:+.4g})"
+        amounts = f"{wording.figure(term.old)} -> {wording.figure(term.new)}"
+        amounts += f" ({'+' * (term.change >= 0)}{wording.figure(term.change)})"
         yield f"    {term.name:<{width}}  {amounts}{largest}"
 
 

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
+from bridgecontract.evaluation.limits import is_unbreakable, why_unbreakable
+from bridgecontract.evaluation.result import ClaimResult, Evaluation
 from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import Mixture
@@ -26,6 +27,9 @@ class Bounds:
 
     def faults(self, claim: Claim, *, shift_is_pinned: bool) -> Iterator[str]:
         """Why the claim is not met."""
+        if any(self.behind(claim)) and is_unbreakable(claim, self._contract.decision):
+            cause, step = why_unbreakable(claim, self._contract.decision)
+            yield f"that asks for nothing. {cause} {step.removesuffix('.')}"
         for group, result in zip(claim.groups or [None], self.behind(claim), strict=True):
             where = "" if group is None else f" for the group {group!r}"
             if result is None:
@@ -62,10 +66,9 @@ class Bounds:
     def _unshifted(self, result: ClaimResult, bound: float) -> float:
         """A declared mixture need not hold the reference population, so it can improve a bound."""
         span = self._contract.spans.shift
-        if result.verdict is not Verdict.CERTIFIED or not span:
+        if result.unshifted_bound is None or not (span and isinstance(span.evidence, Mixture)):
             return bound
-        moved = sum(term.amount for term in result.terms if term.place == "spans.shift")
-        return bound - moved if isinstance(span.evidence, Mixture) else bound
+        return result.unshifted_bound
 
 
 def _within(bound: float, claim: Claim) -> bool:

@@ -8,7 +8,7 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import FilePath, read_text
 from bridgecontract.base.record import MAX_COUNT
 from bridgecontract.records.policy import Policy
-from bridgecontract.release.storage import MAX_NESTING, Stored
+from bridgecontract.release.storage import MAX_NESTING, Stored, naming_other_kinds
 
 MAX_CHARACTERS = 2**20
 
@@ -26,6 +26,11 @@ def load_policy(path: FilePath) -> Policy:
 def read_toml(kind: type[Stored], path: FilePath) -> Stored:
     """The content of a small TOML file, which must state its format."""
     text = read_text(path)
+    with naming_other_kinds(kind, text, str(path)):
+        return _from_toml(kind, text, path)
+
+
+def _from_toml(kind: type[Stored], text: str, path: FilePath) -> Stored:
     require(
         len(text) <= MAX_CHARACTERS,
         f"{path}: larger than the limit of {MAX_CHARACTERS >> 20} MiB. Is it the right file?",

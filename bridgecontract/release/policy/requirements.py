@@ -1,14 +1,15 @@
 """The demands of a policy, each met or not by one evaluation."""
 
 from collections.abc import Iterable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from bridgecontract.base.record import Record, fold
 from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
-from bridgecontract.metrics.targets import ErrorRate
+from bridgecontract.metrics.targets import Costs, ErrorRate, Queue
+from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import held_out
-from bridgecontract.records.evidence.shift import NoShift, PopulationSet
+from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
 from bridgecontract.release.policy.claims import Bounds
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
     from bridgecontract.release.ledger.findings import Findings
 
 FAULTS_SHOWN = 5
+USUAL_CLASSES = (
+    ("0", "1"),
+    ("-1", "1"),
+    ("no", "yes"),
+    ("false", "true"),
+    ("negative", "positive"),
+)
 STANDARD_CLAUSES = (
     *held_out.HeldOutMean.assumes,
     held_out.FROZEN_CANDIDATES,
@@ -37,6 +45,7 @@ def requirements_of(
     return (
         *_claims(policy, evaluation, bounds),
         *_decision(policy, evaluation),
+        *_usual_positive(policy, evaluation.contract),
         *_shift(policy, evaluation, bounds),
         _confidence(policy, evaluation, findings),
         _age(policy, evaluation, findings),
@@ -46,6 +55,23 @@ def requirements_of(
         _stated_evidence(policy, evaluation),
         _assumptions(policy, evaluation),
     )
+
+
+def deadline_of(
+    policy: Policy, contract: ContractRecord, findings: "Findings | None" = None
+) -> datetime | None:
+    """When the contract grows too old for the policy. None if it is undated, or never does."""
+    if contract.issued is None:
+        return None
+    try:
+        return _first_issued(contract.issued, findings) + timedelta(days=policy.max_age_days)
+    except OverflowError:
+        return None
+
+
+def _first_issued(issued: datetime, findings: "Findings | None") -> datetime:
+    """Issuing the same evidence again does not make it younger."""
+    return min(issued, (findings and findings.first_issued) or issued)
 
 
 def _requirement(name: str, demand: str, faults: Iterable[str]) -> Requirement:
@@ -84,6 +110,27 @@ def _decision(policy: Policy, evaluation: Evaluation) -> Iterator[Requirement]:
         if required is not None:
             faults = [] if found == required else [f"the contract has {_spelled(found)}"]
             yield _requirement(name, _spelled(required), faults)
+
+
+def _usual_positive(policy: Policy, contract: ContractRecord) -> Iterator[Requirement]:
+    """With the classes swapped, a limit on recall would be met by specificity."""
+    decision = contract.decision
+    if policy.positive is not None or not decision.flags_rows:
+        return
+    negative, positive = decision.class_names
+    if (negative.lower(), positive.lower()) not in USUAL_CLASSES and _takes_sides(contract):
+        fault = f"the contract flags {positive!r}. If that is meant, say so with the key positive"
+        yield _requirement("positive", "the usual positive class, such as 1, true or yes", [fault])
+
+
+def _takes_sides(contract: ContractRecord) -> bool:
+    """Whether anything would mean something else with the two classes swapped."""
+    shift = contract.spans.shift and contract.spans.shift.evidence
+    return (
+        isinstance(contract.decision.target, Costs | Queue)
+        or any(claim.metric not in ("risk", "regret", "error-rate") for claim in contract.claims)
+        or (isinstance(shift, LabelShift) and shift.positive_rate is not None)
+    )
 
 
 def _shift(policy: Policy, evaluation: Evaluation, bounds: Bounds) -> Iterator[Requirement]:
@@ -131,7 +178,7 @@ def _age(policy: Policy, evaluation: Evaluation, findings: "Findings | None") ->
             return
         if issued > evaluation.at:
             yield f"the issue time, {issued:%Y-%m-%d %H:%M:%S} UTC, lies in the future"
-        first = min(issued, (findings and findings.first_issued) or issued)
+        first = _first_issued(issued, findings)
         too_old = (evaluation.at - first) / timedelta(days=1) > policy.max_age_days
         if too_old or first < (policy.issued_after or first):
             again = "it was" if first == issued else "the same evidence was first"

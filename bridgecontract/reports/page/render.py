@@ -9,20 +9,20 @@ from markupsafe import Markup
 
 from bridgecontract.evaluation.result import Evaluation, Gap
 from bridgecontract.reports import excerpts, wording
-from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.checked import Checked, Unreadable
 from bridgecontract.reports.page.bridge import drawing_of
 from bridgecontract.reports.page.gauges import gauges_of
 from bridgecontract.reports.page.shift import MOST_PARTS, shift_chart_of
 from bridgecontract.reports.text import printable
 
 
-def render_page(checks: Sequence[Checked]) -> str:
-    return _environment().get_template("page.html").render(checks=checks)
+def render_page(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
+    return _environment().get_template("page.html").render(checks=checks, unreadable=unreadable)
 
 
 def render_fragment(checked: Checked) -> str:
     """The report alone, with styles that reach nothing around it, for a notebook."""
-    return _environment().get_template("reports.html").render(checks=[checked])
+    return _environment().get_template("reports.html").render(checks=[checked], unreadable=())
 
 
 @cache

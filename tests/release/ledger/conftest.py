@@ -1,7 +1,7 @@
 import pytest
 
 import bridgecontract as bc
-from tests.contracts import direct, edited
+from tests.contracts import LIMITED, direct, edited
 
 
 @pytest.fixture
@@ -14,7 +14,7 @@ def tried():
     """The contract of a model with some errors on a held-out set. It never expires by default."""
 
     def contract(errors=5, *, delta=0.05, expiry=None, issued="2020-01-01", **rows):
-        data = edited(direct(errors), "measurements.0.evidence.rows", rows or None)
+        data = edited(direct(errors, claims=LIMITED), "measurements.0.evidence.rows", rows or None)
         data = edited(data, "measurements.0.confidence", {"delta": delta})
         for place in ("measurements.0", "spans.shift"):
             data = edited(data, f"{place}.expiry", {"at": expiry})

@@ -237,7 +237,9 @@ def test_what_was_certified_when(ledger, tried, monkeypatch):
 
 def test_a_failed_gate_is_not_undone_by_adding_again(ledger, tried):
     ledger.add(tried())
-    ledger.record(bc.Gate(policy=bc.Policy(confidence=0.99), ledger=ledger).check(tried()))
+    ledger.record(
+        bc.Gate(policy=bc.Policy(max_age_days=1e5, confidence=0.99), ledger=ledger).check(tried())
+    )
     ledger.add(tried())
     assert [release.outcome.passed for release in ledger.certified()] == [False]
 

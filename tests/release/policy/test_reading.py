@@ -78,7 +78,7 @@ def test_ordinary_spellings_give_the_same_policy(read, clean, typed):
     [
         ("", "format: required"),
         ('format = "bridgecontract-policy/2"', "needs a newer"),
-        ('{"format": "bridgecontract/1"}', "line 1, column 1"),
+        ('{"format": "bridgecontract/1"}', "this is a contract file, not a policy"),
         (OPENING + "confidence =\xa00.9", r"line 2, .*=\\xa00.9"),
         (OPENING + "max_age = 3", 'max_age: unknown key. Did you mean "max_age_days"'),
         (OPENING + "confidence = 95", "confidence: .* 1, got 95"),

@@ -26,11 +26,11 @@ def gate(data, at=NOW, **policy):
 
 
 def unmet(data, **policy):
-    """The requirements that fail, for a contract that passes with no policy."""
+    """The requirements that fail, for a contract that meets its own demands."""
     checked = gate(data, **policy)
-    assert checked.evaluation.passed
+    assert checked.evaluation.meets(bc.Verdict.CERTIFIED)
     names = [each.name for each in checked.requirements if not each.met]
-    assert checked.passed == (not names)
+    assert checked.meets_demands == (not names)
     return names
 
 
