@@ -4,13 +4,13 @@
 """
 
 from bridgecontract.duality.bracketing import Bracket, bracket
-from bridgecontract.duality.catalog import LossName, named_loss
-from bridgecontract.duality.design import Design
+from bridgecontract.duality.coefficients import gap
 from bridgecontract.duality.floor import dual_floor
-from bridgecontract.duality.linear import gap
-from bridgecontract.duality.penalty import Penalty
-from bridgecontract.duality.problem import Problem
 from bridgecontract.duality.result import OptimizationGap
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.named import LossName, named_loss
+from bridgecontract.linear.penalty import Penalty
+from bridgecontract.linear.problem import Problem
 
 __all__ = [
     "Bracket",

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridgecontract.base.arrays import Bools, Floats
-from bridgecontract.duality.losses import Squared
-from bridgecontract.duality.metric import Metric
-from bridgecontract.duality.problem import Problem
+from bridgecontract.duality.gram import FreeGram
+from bridgecontract.linear.losses import Squared
+from bridgecontract.linear.problem import Problem
 
 # More free coefficients than this are balanced only if their square matrix is small beside X.
 MAX_FREE_COEFFICIENTS = 2500
@@ -54,42 +54,42 @@ def balance(problem: Problem, slopes: Floats, free: Bools) -> Balanced | None:
     if not can_balance(problem, free):
         return None
     if isinstance(problem.loss, Squared):
-        return _by_subtraction(Metric(problem, free, slopes))
+        return _by_subtraction(FreeGram(problem, free, slopes))
     if free[: problem.design.features].any():
         slopes = _without_traces(problem, slopes)
     return _by_shares(problem, slopes, free)
 
 
-def _by_subtraction(metric: Metric) -> Balanced | None:
-    slopes, basis = metric.slopes, metric.whitening()
+def _by_subtraction(gram: FreeGram) -> Balanced | None:
+    slopes, basis = gram.slopes, gram.whitening()
     if basis is None:
         return None
-    pull, noise = metric.correlation(slopes, basis)
+    pull, noise = gram.correlation(slopes, basis)
     if np.linalg.norm(pull) > noise:
-        slopes = slopes - metric.scores(basis @ pull)
-        pull, noise = metric.correlation(slopes, basis)
+        slopes = slopes - gram.scores(basis @ pull)
+        pull, noise = gram.correlation(slopes, basis)
     return Balanced(slopes, SAFETY * (float(np.linalg.norm(pull)) + noise))
 
 
 def _by_shares(problem: Problem, slopes: Floats, free: Bools) -> Balanced | None:
     for _ in range(ROUNDS):
-        metric = Metric(problem, free, slopes)
-        basis = metric.whitening()
+        gram = FreeGram(problem, free, slopes)
+        basis = gram.whitening()
         if basis is None:
             return None
-        pull, noise = metric.correlation(slopes, basis)
+        pull, noise = gram.correlation(slopes, basis)
         least = 1.0
         if np.linalg.norm(pull) > noise:
-            shares = problem.loss.shares(slopes, metric.scores(basis @ pull))
+            shares = problem.loss.shares(slopes, gram.scores(basis @ pull))
             if shares.max() > 0.5:
                 # Rows that a free column separates can only be balanced by a slope of exactly 0.
                 slopes = problem.loss.feasible(slopes * np.where(shares > 0.9, 0, 1 - shares))
                 continue
             slopes, least = _corrected(problem, slopes, shares)
-            pull, noise = metric.correlation(slopes, basis)
+            pull, noise = gram.correlation(slopes, basis)
         # G belongs to the parts as they were, at most 1 / least times what they are now.
         norm = SAFETY * (float(np.linalg.norm(pull)) + noise) / least
-        share, steepest = metric.reach(basis) * norm, max(slopes.max(), -slopes.min())
+        share, steepest = gram.reach(basis) * norm, max(slopes.max(), -slopes.min())
         return Balanced(slopes, norm * math.sqrt(steepest), share) if share < 0.25 else None
     return None
 

@@ -10,9 +10,10 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.duality.balance import can_balance
 from bridgecontract.duality.floor import Floor, dual_floor
-from bridgecontract.duality.problem import Problem
-from bridgecontract.duality.refine import Proposal, proposals
 from bridgecontract.duality.result import LinearTerms, OptimizationGap
+from bridgecontract.linear.losses import Squared
+from bridgecontract.linear.problem import Problem
+from bridgecontract.linear.refine import proposals
 
 # Refinement ends once the upper bound on the gap is within this share of the lower bound,
 SLACK = 0.25
@@ -62,7 +63,7 @@ def bracket(problem: Problem, coefficients: Floats) -> Bracket:
     )
     fit = problem.at(coefficients)
     objective, penalty = fit.objective, fit.penalty
-    rounding = problem.rounding(fit, problem.loss.slopes(fit.scores))
+    rounding = problem.rounding(fit)
     require(
         math.isfinite(objective + rounding),
         "the objective overflows at these coefficients: check that X is the training matrix",
@@ -79,7 +80,7 @@ def bracket(problem: Problem, coefficients: Floats) -> Bracket:
     # Scores and slopes take as much memory as columns of X, so none outlives its use.
     del fit
     while not is_close() and (proposal := next(refinement, None)):
-        gain = ceiling - (reached := _ceiling(problem, proposal))
+        gain = ceiling - (reached := problem.ceiling(proposal.point, proposal.slopes))
         if gain > 0:
             ceiling, refined = reached, proposal.point.coefficients
         if not provable and 0 < gain <= 0.1 * (objective - ceiling):
@@ -91,13 +92,6 @@ def bracket(problem: Problem, coefficients: Floats) -> Bracket:
     # Coefficients under the floor would refute its one assumption, about dependent columns.
     proven = floor.value if floor.value <= ceiling else problem.lowest
     return Bracket(objective, penalty, rounding, proven, ceiling, refined)
-
-
-def _ceiling(problem: Problem, proposal: Proposal) -> float:
-    """The objective of a proposal, rounded up."""
-    point = proposal.point
-    slopes = problem.loss.slopes(point.scores) if proposal.slopes is None else proposal.slopes
-    return point.objective + problem.rounding(point, slopes)
 
 
 def measure(problem: Problem, coefficients: Floats) -> OptimizationGap:
@@ -116,5 +110,19 @@ def measure(problem: Problem, coefficients: Floats) -> OptimizationGap:
         penalty=penalty.kind,
         nonnegative=nonnegative,
         sample_weighted=problem.weights is not None,
+        exact_within=_exact_within(problem, coefficients)
+        if found.stopped_short is not False
+        else 0,
         linear=terms if design.intercept and not nonnegative else None,
     )
+
+
+def _exact_within(problem: Problem, coefficients: Floats) -> float:
+    """The squared loss of errors that are lost in float32, and small beside the labels' spread."""
+    if not isinstance(problem.loss, Squared):
+        return 0.0
+    rounding = (
+        16 * float(np.finfo(np.float32).eps) * float(np.abs(coefficients[0]) @ problem.scales)
+    )
+    centered = problem.loss.targets - problem.mean(problem.loss.targets)
+    return min(rounding**2, 1e-6 * problem.mean(centered**2)) / 2

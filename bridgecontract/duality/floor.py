@@ -7,11 +7,8 @@ import numpy as np
 
 from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.duality.balance import balance
-from bridgecontract.duality.losses import Squared
-from bridgecontract.duality.problem import Point, Problem
-
-# Making slopes exactly feasible moves the gradient by fewer than this many of its margins, mostly.
-HEADROOM = 32
+from bridgecontract.linear.losses import Squared
+from bridgecontract.linear.problem import HEADROOM, Point, Problem
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import EPSILON
 from bridgecontract.duality.bracketing import RESOLUTION, SLACK, Bracket
-from bridgecontract.duality.design import as_dense, is_sparse
+from bridgecontract.linear.design import as_dense, is_sparse
 
 TILE = 512
 WORKING_ROWS = 1000

@@ -3,11 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from bridgecontract.base.rounding import confidence_of, pad_down, pad_up, round_down, round_up
-
-PenaltyKind = Literal["none", "l2", "l1", "elasticnet"]
+from bridgecontract.linear.penalty import PenaltyKind
 
 # Below this share of the objective, the printed summary calls a gap negligible.
 NEGLIGIBLE_SHARE = 1e-3
@@ -45,6 +43,7 @@ class OptimizationGap:
         sample_weighted: whether rows had unequal sample weights.
         class_weighted: whether classes had unequal weights.
         problems: how many separate problems (targets, classes or pairs) the numbers add up.
+        exact_within: a gap this small moves the predictions by no more than float32 rounding.
         linear: set if the floor holds for every linear model with an intercept.
     """
 
@@ -62,6 +61,7 @@ class OptimizationGap:
     sample_weighted: bool = False
     class_weighted: bool = False
     problems: int = 1
+    exact_within: float = 0.0
     linear: LinearTerms | None = None
 
     @property
@@ -74,10 +74,15 @@ class OptimizationGap:
     def stopped_short(self) -> bool | None:
         """Whether the gap exceeds 0.1% of the objective; None if the bounds leave that open."""
         negligible = NEGLIGIBLE_SHARE * (self.objective - self.lowest)
-        if self.upper <= negligible or (self.upper <= NEGLIGIBLE_GAP and self.lower < 1e-15):
+        if self.upper <= negligible or self._is_rounding:
             return False
         # The bounds are refined until they nearly meet, so they can straddle the line.
         return True if self.lower > negligible / 2 else None
+
+    @property
+    def _is_rounding(self) -> bool:
+        unseen = self.upper <= NEGLIGIBLE_GAP and self.lower < 1e-15
+        return unseen or self.upper <= self.exact_within
 
     def __str__(self) -> str:
         confidence = f" (confidence {confidence_of(self.delta):g})" if self.delta else ""
@@ -103,6 +108,8 @@ class OptimizationGap:
                 "The fit stopped short of its optimum. "
                 "Standardize the features, allow more iterations or lower the solver's tolerance."
             )
+        if self.upper > NEGLIGIBLE_SHARE * (self.objective - self.lowest):
+            return "The fit reached its optimum: what is left of the gap is rounding."
         return "The fit reached its optimum: more training would gain under 0.1% of the objective."
 
     def _objective_in_words(self) -> str:
@@ -139,4 +146,5 @@ def total_gap(gaps: Sequence[OptimizationGap], *, n: int) -> OptimizationGap:
         sample_weighted=any(gap.sample_weighted for gap in gaps),
         class_weighted=any(gap.class_weighted for gap in gaps),
         problems=sum(gap.problems for gap in gaps),
+        exact_within=math.fsum(min(gap.exact_within, 2 * gap.upper) for gap in gaps),
     )

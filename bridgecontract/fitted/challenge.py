@@ -30,13 +30,13 @@ def approximation_floor(
     Checked: the challenger's losses are bounded, because its scores are clipped.
     Assumed: i.i.d. held-out rows that played no part in fitting or choosing the challenger.
     """
-    problem, rows = member.problem, member.holdout
+    limits, rows = member.limits, member.holdout
     assert rows is not None
     ends = np.array(_score_range(member))
-    worst = problem.loss.value(ends[:, None], np.array(problem.label_range)).max()
-    ours = problem.loss.value(rows.X @ member.coefficients, rows.y)
-    theirs = problem.loss.value(np.clip(scores, *ends), rows.y)
-    lag = summarize(theirs - ours, low=-problem.largest_loss(member.norm), high=float(worst))
+    worst = limits.loss(np.array(limits.label_range)).values(ends[None, ::-1]).max()
+    ours = rows.loss.values(rows.design.scores(member.coefficients))
+    theirs = rows.loss.values(np.clip(scores, *ends)[None])
+    lag = summarize(theirs - ours, low=-limits.largest_loss(member.norm), high=float(worst))
     return max(0.0, round_down(pad_down(-sample_upper(lag, delta=delta) - excess, scale=excess)))
 
 
@@ -50,7 +50,7 @@ def challenger_scores(challenger: Any, inputs: Any, member: LinearMember, classe
     except Exception as error:
         raise InputError(f"the challenger failed on the held-out rows: {error}") from error
     assert member.holdout is not None
-    output = as_array(output, name, rows=len(member.holdout.y))
+    output = as_array(output, name, rows=member.holdout.design.n)
     if classes is None:
         return finite_floats(output, name)
     own = list(getattr(challenger, "classes_", classes))
@@ -61,13 +61,13 @@ def challenger_scores(challenger: Any, inputs: Any, member: LinearMember, classe
         chance = np.where(output == classes[1], 1 - _DOUBT_OF_A_LABEL, _DOUBT_OF_A_LABEL)
     else:
         chance = finite_floats(output, name, ndim=2)[:, own.index(classes[1])].clip(0, 1)
-    loss = member.problem.loss_name
+    loss = member.limits.loss_name
     if loss == "logistic":
         return np.asarray(logit(chance))
     return np.asarray(np.sign(2 * chance - 1) if loss == "hinge" else 2 * chance - 1)
 
 
 def _score_range(member: LinearMember) -> tuple[float, float]:
-    if member.problem.loss_name != "logistic":
-        return member.problem.label_range
+    if member.limits.loss_name != "logistic":
+        return member.limits.label_range
     return float(logit(_LEAST_PROBABILITY)), float(-logit(_LEAST_PROBABILITY))

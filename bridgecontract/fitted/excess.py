@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import confidence_of, delta_of, round_down, round_up
 from bridgecontract.bounds.excess.curvature import curvature_applies, curvature_summary
-from bridgecontract.bounds.excess.floor import class_floor, mean_loss_upper
-from bridgecontract.bounds.excess.losses import LinearProblem
+from bridgecontract.bounds.excess.floor import class_floor
+from bridgecontract.bounds.excess.limits import ClassLimits
 from bridgecontract.bounds.excess.rules import (
     CurvatureSummary,
     curvature_excess,
@@ -17,9 +17,9 @@ from bridgecontract.bounds.excess.rules import (
     share_of,
     textbook_excess,
 )
-from bridgecontract.bounds.excess.search import Rows
 from bridgecontract.bounds.mean.sample import Method, Sample
 from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.linear.problem import Problem
 from bridgecontract.records.classes import LinearClass
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class ExcessRisk:
         training_floor: no member has a lower mean loss on them.
     """
 
-    problem: LinearProblem
+    limits: ClassLimits
     delta: float
     bounds: Mapping[RuleName, float]
     shares: Mapping[RuleName, float]
@@ -85,13 +85,13 @@ class ExcessRisk:
         rules = (f"{rule} {round_up(bound):.4g}" for rule, bound in self.bounds.items())
         return "\n".join(
             [
-                f"Excess {self.problem.loss_name} loss is at most {round_up(self.upper):.4g} "
+                f"Excess {self.limits.loss_name} loss is at most {round_up(self.upper):.4g} "
                 f"(confidence {self.confidence:g}, by the {self.rule} rule).",
-                f"  against       linear models of norm at most {self.problem.weight_norm:g}",
+                f"  against       linear models of norm at most {self.limits.weight_norm:g}",
                 f"  each rule     {', '.join(rules)}",
                 f"  training gap  at most {round_up(self.training_gap):.4g}",
                 f"  assumed       independent rows, none with a norm above "
-                f"{self.problem.input_norm:g}; a class declared in advance",
+                f"{self.limits.input_norm:g}; a class declared in advance",
             ]
         )
 
@@ -126,16 +126,16 @@ def excess_risk(
 
 def member_excess(member: "LinearMember", delta: float, method: Method = "gaffke") -> ExcessRisk:
     """Apply every rule that covers the member."""
-    problem, model, holdout = member.problem, member.coefficients, member.holdout
+    limits, model, holdout = member.limits, member.coefficients, member.holdout
     shares = _shares(member)
     deltas = {rule: share_of(delta, share) for rule, share in shares.items()}
-    training_loss = mean_loss_upper(problem, member.train, model)
-    training_floor = class_floor(problem, member.train, start=model)
+    training_loss = member.train.ceiling(member.train.at(model))
+    training_floor = class_floor(member.train, weight_norm=limits.weight_norm, start=model)
     bounds: dict[RuleName, float] = {}
     curvature = floor = None
     if holdout is not None and "curvature" in shares:
         curvature = curvature_summary(
-            problem, model, train=member.train, holdout=holdout, delta=deltas["curvature"]
+            limits, model, train=member.train, holdout=holdout, delta=deltas["curvature"]
         )
         bounds["curvature"] = (
             curvature_excess(curvature, delta=deltas["curvature"]) if curvature else math.inf
@@ -145,23 +145,23 @@ def member_excess(member: "LinearMember", delta: float, method: Method = "gaffke
         bounds["floor"] = floor_excess(
             floor.losses,
             floor=floor.floor,
-            largest_loss=problem.largest_loss(),
+            largest_loss=limits.largest_loss(),
             delta=deltas["floor"],
             method=method,
         )
     if "textbook" in shares:
         bounds["textbook"] = textbook_excess(
-            problem,
-            n=len(member.train.y),
+            limits,
+            n=member.train.design.n,
             tolerance=max(0.0, training_loss - training_floor),
             delta=deltas["textbook"],
         )
     return ExcessRisk(
-        problem=problem,
+        limits=limits,
         delta=delta,
         bounds=bounds,
         shares=shares,
-        n=len(member.train.y),
+        n=member.train.design.n,
         training_loss=training_loss,
         training_floor=training_floor,
         floor=floor,
@@ -173,7 +173,7 @@ def _shares(member: "LinearMember") -> dict[RuleName, float]:
     """Which rules apply depends on no row's value, so their shares are fixed in advance."""
     holdout = member.holdout
     applies = {
-        "curvature": holdout is not None and curvature_applies(member.problem, holdout),
+        "curvature": holdout is not None and curvature_applies(member.limits, holdout),
         "floor": holdout is not None,
         "textbook": member.fixed_features,
     }
@@ -186,12 +186,13 @@ def _shares(member: "LinearMember") -> dict[RuleName, float]:
     return {rule: round_down(part / sum(parts.values())) for rule, part in parts.items()}
 
 
-def _floor_inputs(member: "LinearMember", holdout: Rows) -> FloorInputs:
-    problem, model = member.problem, member.coefficients
+def _floor_inputs(member: "LinearMember", holdout: Problem) -> FloorInputs:
+    limits, model = member.limits, member.coefficients
     losses = summarize(
-        problem.loss.value(holdout.X @ model, holdout.y),
+        holdout.loss.values(holdout.design.scores(model)),
         low=0.0,
-        high=problem.largest_loss(member.norm),
+        high=limits.largest_loss(member.norm),
         max_cells=_LOSS_CELLS,
     )
-    return FloorInputs(losses, round_down(class_floor(problem, holdout, start=model), 6))
+    floor = class_floor(holdout, weight_norm=limits.weight_norm, start=model)
+    return FloorInputs(losses, round_down(floor, 6))

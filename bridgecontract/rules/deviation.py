@@ -10,7 +10,7 @@ from bridgecontract.bounds.erm.deviation import (
     linear_class_deviation,
     vc_deviation,
 )
-from bridgecontract.bounds.excess.losses import LOSSES, LinearProblem
+from bridgecontract.bounds.excess.limits import CLASS_LOSSES, ClassLimits
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Candidates, NamedClass
 from bridgecontract.records.decision import TopShare
@@ -118,13 +118,13 @@ def _training_rows(span: OptimizationSpan) -> int | None:
     return span.unit.n if span.unit.reduction == "sum" else None
 
 
-def _linear_problem(context: Context) -> LinearProblem:
+def _linear_problem(context: Context) -> ClassLimits:
     declared, decision = declared_linear_class(context), context.decision
     loss = next(
-        (each for each in LOSSES if context.loss in (each, unit_loss(decision, each))), None
+        (each for each in CLASS_LOSSES if context.loss in (each, unit_loss(decision, each))), None
     )
     if loss is None:
-        raise context.mismatch("unit", f"one of the losses {', '.join(LOSSES)}")
+        raise context.mismatch("unit", f"one of the losses {', '.join(CLASS_LOSSES)}")
     labels = label_range_of(decision)
     if labels is None or len(decision.class_names) not in ((0, 2) if loss == "squared" else (2,)):
         raise InputError(f"{loss} loss needs two classes, or else squared loss and a label_range")
@@ -133,7 +133,7 @@ def _linear_problem(context: Context) -> LinearProblem:
         loss != "squared" or labels[0] <= least < greatest <= labels[1],
         f"label_range is {declared.label_range}, but two classes count as −1 and 1: remove it",
     )
-    return LinearProblem(
+    return ClassLimits(
         loss_name=loss,
         weight_norm=declared.weight_norm,
         input_norm=declared.input_norm,

@@ -8,7 +8,7 @@ import numpy as np
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.erm.deviation import score_bound
-from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LinearProblem, LossName
+from bridgecontract.bounds.excess.limits import ClassLimits, ClassLoss
 from bridgecontract.bounds.excess.rules import (
     CurvatureSummary,
     curvature_excess,
@@ -49,7 +49,7 @@ def label_range_of(decision: Decision) -> tuple[float, float] | None:
     )
 
 
-def unit_loss(decision: Decision, loss: LossName) -> str:
+def unit_loss(decision: Decision, loss: ClassLoss) -> str:
     """The loss's name in a contract: the target's own, where the two agree on the whole class."""
     target, declared = decision.target, decision.model_class
     if isinstance(target, SquaredError) and loss == "squared":
@@ -64,7 +64,7 @@ def unit_loss(decision: Decision, loss: LossName) -> str:
 @derive.register
 def _class_gap(evidence: ClassGap, context: Context) -> list[Link]:
     context.expect(quantity="objective-gap", comparator=BEST_IN_CLASS)
-    _problem_of(evidence, context)
+    _limits_of(evidence, context)
     require(evidence.floor <= evidence.training_loss, "the floor is above the model's own loss")
     gap = pad_up(evidence.training_loss - evidence.floor)
     if gap <= 1e-3 * evidence.training_loss:
@@ -75,20 +75,20 @@ def _class_gap(evidence: ClassGap, context: Context) -> list[Link]:
 
 @derive.register
 def _floor(evidence: FloorExcess, context: Context) -> list[Link]:
-    problem, stored = _problem_of(evidence, context), evidence.losses
+    limits, stored = _limits_of(evidence, context), evidence.losses
     require(stored.weights is None and not stored.excluded, "every row must count, and equally")
     losses = Sample(
         values=np.array(stored.values, dtype=np.float64),
         counts=np.array(stored.counts, dtype=np.int64),
         low=0.0,
-        high=problem.largest_loss(evidence.norm),
+        high=limits.largest_loss(evidence.norm),
         remainders=Remainders(**dict(stored.rounding)) if stored.rounding else None,
     )
     require_sample(losses)
     bound = floor_excess(
         losses,
         floor=evidence.floor,
-        largest_loss=problem.largest_loss(),
+        largest_loss=limits.largest_loss(),
         delta=share_of(context.delta, evidence.share),
         method=evidence.method,
     )
@@ -97,8 +97,7 @@ def _floor(evidence: FloorExcess, context: Context) -> list[Link]:
 
 @derive.register
 def _curvature(evidence: CurvatureExcess, context: Context) -> list[Link]:
-    _problem_of(evidence, context)
-    require(evidence.loss in CURVED_LOSSES, f"the {evidence.loss} loss has no curvature")
+    require(_limits_of(evidence, context).is_curved, f"the {evidence.loss} loss has no curvature")
     stored = {field.name: getattr(evidence, field.name) for field in fields(CurvatureSummary)}
     delta = share_of(context.delta, evidence.share)
     bound = curvature_excess(CurvatureSummary(**stored), delta=delta)
@@ -111,7 +110,7 @@ def _curvature(evidence: CurvatureExcess, context: Context) -> list[Link]:
     return _excess_links(bound, context)
 
 
-def _problem_of(evidence: LinearEvidence, context: Context) -> LinearProblem:
+def _limits_of(evidence: LinearEvidence, context: Context) -> ClassLimits:
     """The decision's class and the evidence's loss, once they are known to fit the span."""
     decision, measured = context.decision, evidence.measured_in
     declared = decision.model_class
@@ -137,7 +136,7 @@ def _problem_of(evidence: LinearEvidence, context: Context) -> LinearProblem:
         )
     is_target = context.loss == unit_loss(decision, evidence.loss)
     context.expect_plain_unit(context.loss if is_target else evidence.loss)
-    return LinearProblem(loss_name=evidence.loss, **dict(measured))
+    return ClassLimits(loss_name=evidence.loss, **dict(measured))
 
 
 def _excess_links(bound: float, context: Context) -> list[Link]:

@@ -90,7 +90,7 @@ def test_the_rules_share_the_failure_probability():
 )
 def test_other_losses(model, loss, rule):
     result = bound(model, *split(WELLS, 20_000))
-    assert (result.problem.loss_name, result.rule) == (loss, rule)
+    assert (result.limits.loss_name, result.rule) == (loss, rule)
     assert 0 < result.upper < 0.2
 
 

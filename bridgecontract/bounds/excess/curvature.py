@@ -28,7 +28,6 @@ dual, and L = ln(1/δ).
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -36,12 +35,13 @@ from scipy.optimize import minimize_scalar
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.bounds.erm.deviation import score_bound
-from bridgecontract.bounds.excess.floor import rounding_margin
-from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LinearProblem
+from bridgecontract.bounds.excess.limits import ClassLimits
 from bridgecontract.bounds.excess.rules import CurvatureSummary, curvature_excess
-from bridgecontract.bounds.excess.search import Objective, Rows
+from bridgecontract.linear.losses import Tilted
+from bridgecontract.linear.problem import Problem
+from bridgecontract.linear.refine import minimize
 
-# The held-out rows are made dense, and each pass over them forms a square matrix.
+# Each pass over the held-out rows forms a square matrix.
 MAX_COEFFICIENTS = 500
 MAX_ENTRIES = 10**8
 # Relative margin for the eigenvalues and norms of matrices that whitening keeps well conditioned.
@@ -82,47 +82,48 @@ class _GainFunction:
     `noise_scale` is the rough size of the excess in units of 1/n, and only guides the search.
     """
 
-    problem: LinearProblem
+    limits: ClassLimits
     model: Floats
-    objective: Objective
+    objective: Problem
+    weights: Floats
     noise: Floats
     bet: Floats
     noise_scale: float
     horizon: float | None
 
 
-def curvature_applies(problem: LinearProblem, holdout: Rows) -> bool:
+def curvature_applies(limits: ClassLimits, holdout: Problem) -> bool:
     """Whether the rule covers this loss and a table of this shape. No row's value has a say."""
-    rows, columns = holdout.X.shape
+    rows, columns = holdout.design.n, holdout.design.width
     fits = columns <= MAX_COEFFICIENTS and rows * columns <= MAX_ENTRIES
-    return problem.loss_name in CURVED_LOSSES and bool(fits)
+    return limits.is_curved and fits
 
 
 def curvature_summary(
-    problem: LinearProblem, model: Floats, *, train: Rows, holdout: Rows, delta: float
+    limits: ClassLimits, model: Floats, *, train: Problem, holdout: Problem, delta: float
 ) -> CurvatureSummary | None:
     """Reduce the held-out rows, or return None where rounding leaves no usable curvature.
 
     The training rows only shape the bet, and `delta` only tunes it: any rows that are independent
     of the held-out ones give a valid summary.
     """
-    rows = Rows(_dense(holdout.X), holdout.y)
-    bet = _bet_norm(problem, model, train, -math.log(delta) / len(rows.y))
-    whole = _gain_function(problem, model, rows, bet, horizon=None)
+    rows = holdout
+    bet = _bet_norm(limits, model, train, -math.log(delta) / rows.design.n)
+    whole = _gain_function(limits, model, rows, bet, horizon=None)
     found = [_best_summary(whole, delta)]
-    if np.mean(whole.objective.weights) < _AMPLE_WEIGHT:
-        found.append(_within_horizon(problem, model, rows, bet, delta))
+    if np.mean(whole.weights) < _AMPLE_WEIGHT:
+        found.append(_within_horizon(limits, model, rows, bet, delta))
     best = min(found, key=lambda summary: curvature_excess(summary, delta=delta))
     return best if math.isfinite(curvature_excess(best, delta=delta)) else None
 
 
 def _within_horizon(
-    problem: LinearProblem, model: Floats, rows: Rows, bet: _Norm, delta: float
+    limits: ClassLimits, model: Floats, rows: Problem, bet: _Norm, delta: float
 ) -> CurvatureSummary:
     """Step 5: widen the horizon from 0 until it holds all that the gain function allows."""
     horizon = 0.0
     for _ in range(_HORIZON_STEPS):
-        gain = _gain_function(problem, model, rows, bet, horizon=horizon)
+        gain = _gain_function(limits, model, rows, bet, horizon=horizon)
         summary = _summary(gain, ridge=_least_ridge(gain, delta), delta=delta)
         needed = summary.least_horizon(delta=delta)
         if needed < horizon or math.isinf(needed):
@@ -133,8 +134,8 @@ def _within_horizon(
 
 def _least_ridge(gain: _GainFunction, delta: float) -> float:
     """A ridge that adds at most about 2% to the bound."""
-    nats = -math.log(delta) / len(gain.objective.rows.y)
-    return nats * gain.noise_scale / (4 * gain.problem.weight_norm**2)
+    nats = -math.log(delta) / gain.objective.design.n
+    return nats * gain.noise_scale / (4 * gain.limits.weight_norm**2)
 
 
 def _best_summary(gain: _GainFunction, delta: float) -> CurvatureSummary:
@@ -162,34 +163,38 @@ def _best_summary(gain: _GainFunction, delta: float) -> CurvatureSummary:
     return min(tried, key=lambda summary: curvature_excess(summary, delta=delta))
 
 
-def _bet_norm(problem: LinearProblem, model: Floats, train: Rows, nats: float) -> _Norm:
+def _bet_norm(limits: ClassLimits, model: Floats, train: Problem, nats: float) -> _Norm:
     """The norm N: it covers the range of A, and else balances L/n against the variance of A."""
-    slopes = problem.loss.slope(train.X @ model, train.y)
-    variances, axes = np.linalg.eigh(_second_moment(train.X, slopes**2))
-    steepest = problem.largest_slope(float(np.linalg.norm(model)))
-    reach = score_bound(weight_norm=steepest, input_norm=problem.largest_input) * (1 + _MARGIN)
+    slopes = train.loss.slopes(train.design.scores(model))
+    variances, axes = np.linalg.eigh(train.design.second_moment(slopes) / train.design.n)
+    steepest = limits.largest_slope(float(np.linalg.norm(model)))
+    reach = score_bound(weight_norm=steepest, input_norm=limits.largest_input) * (1 + _MARGIN)
     return _Norm(axes, np.sqrt(reach**2 + np.maximum(variances, 0.0) / (2 * nats)))
 
 
 def _gain_function(
-    problem: LinearProblem, model: Floats, rows: Rows, bet: _Norm, *, horizon: float | None
+    limits: ClassLimits, model: Floats, rows: Problem, bet: _Norm, *, horizon: float | None
 ) -> _GainFunction:
-    loss, X, y = CURVED_LOSSES[problem.loss_name], rows.X, rows.y
-    scores = X @ model
-    slopes = loss.slope(scores, y)
-    leverage = np.linalg.norm(X @ bet.dual_root.T, axis=1) * (1 + _MARGIN / 2)
-    stake = leverage * np.abs(slopes)
-    reach = problem.weight_norm * rows.norms
-    ends = [-reach, reach] if horizon is None else scores + np.outer([-horizon, horizon], leverage)
-    steepest = np.abs([slopes, *(loss.slope(end, y) for end in ends)]).max(axis=0)
+    loss, design, n = rows.loss, rows.design, rows.design.n
+    scores = design.scores(model)
+    slopes = loss.slopes(scores)
+    leverage = design.lengths(bet.dual_root) * (1 + _MARGIN / 2)
+    stake = leverage * np.abs(slopes[0])
+    reach = limits.weight_norm * np.hypot(design.row_norms, 1)[None]
+    ends = (
+        [-reach, reach]
+        if horizon is None
+        else [scores - horizon * leverage, scores + horizon * leverage]
+    )
+    steepest = np.abs([slopes, *map(loss.slopes, ends)]).max(axis=0)[0]
     weights = 1 / (1 + (stake + leverage * steepest) / 2)
-    variance = _second_moment(X, (1 / 2 + stake / (3 - 3 * stake)) * slopes**2)
-    tilt = ((1 - weights) * slopes) @ X / len(y)
-    curvature = float(np.mean(loss.curvature(scores, y)))
+    variance = design.second_moment(np.sqrt(1 / 2 + stake / (3 - 3 * stake)) * slopes) / n
+    curvature = float(np.mean(loss.curvature(scores, slopes).diagonal))
     return _GainFunction(
-        problem=problem,
+        limits=limits,
         model=model,
-        objective=Objective(loss, rows, weights, tilt),
+        objective=rows.with_loss(Tilted(loss, weights, (1 - weights) * slopes)),
+        weights=weights,
         noise=bet.dual_root @ variance,
         bet=bet.root,
         noise_scale=max(float(np.mean(slopes**2) / max(curvature, 1e-3)), 1e-6),
@@ -199,33 +204,34 @@ def _gain_function(
 
 def _summary(gain: _GainFunction, *, ridge: float, delta: float) -> CurvatureSummary:
     """Steps 3 and 4, with distances measured in the Hessian at the center."""
-    problem, objective, rows = gain.problem, gain.objective, gain.objective.rows
-    center = objective.minimizer(ridge=ridge, start=gain.model)
-    loss, scores = CURVED_LOSSES[problem.loss_name], rows.X @ center
-    bends = objective.weights * loss.curvature(scores, rows.y)
-    spectrum, axes = np.linalg.eigh(_second_moment(rows.X, bends))
+    limits, objective, design = gain.limits, gain.objective, gain.objective.design
+    point = minimize(objective.with_ridge(ridge), gain.model)[0]
+    center, scores, loss = point.coefficients, point.scores, objective.loss
+    slopes = loss.slopes(scores)
+    spectrum, axes = np.linalg.eigh(
+        design.gram(loss.curvature(scores, slopes).diagonal[0] / design.n)
+    )
     whiten = axes / np.sqrt(np.maximum(spectrum, spectrum[-1] / _LARGEST_CONDITION) + ridge)
-    whitened = rows.X @ whiten
-    leverage = np.linalg.norm(whitened, axis=1) * (1 + _MARGIN)
-    reach = problem.weight_norm * rows.norms * (1 + _MARGIN)
+    leverage = design.lengths(whiten.T) * (1 + _MARGIN)
+    reach = limits.weight_norm * np.hypot(design.row_norms, 1) * (1 + _MARGIN)
 
     def curvature_within(radius: float) -> float:
         up = np.maximum(np.minimum(radius * leverage, reach - scores), _SHORTEST_STEP)
         down = np.maximum(np.minimum(radius * leverage, reach + scores), _SHORTEST_STEP)
-        least = np.minimum(
-            loss.secant_curvature(scores, rows.y, up),
-            loss.secant_curvature(scores, rows.y, -down),
-        )
-        matrix = _second_moment(whitened, objective.weights * least) + ridge * whiten.T @ whiten
-        return max(0.0, round_down(np.linalg.eigvalsh(matrix)[0] - _MARGIN))
+        least = np.minimum(loss.secant_curvature(scores, up), loss.secant_curvature(scores, -down))
+        gram = design.gram(least / design.n)
+        error = design.sum_error * np.sum((np.sqrt(gram.diagonal()) @ np.abs(whiten)) ** 2)
+        matrix = whiten.T @ (gram + ridge * np.eye(len(gram))) @ whiten
+        return max(0.0, round_down(np.linalg.eigvalsh(matrix)[0] - _MARGIN - error))
 
-    residual = np.linalg.norm((objective.gradient(center) + ridge * center) @ whiten)
-    offset = center - gain.model
-    room = ridge * (problem.weight_norm**2 - float(center @ center)) / 2
-    margin = sum(rounding_margin(problem, rows, w) for w in (gain.model, center))
-    height = objective.value(gain.model) - objective.value(center) + room + margin
+    residual = np.linalg.norm((objective.gradient(slopes) + ridge * center) @ whiten)
+    residual += np.linalg.norm(objective.gradient_error(slopes) @ np.abs(whiten))
+    offset = (center - gain.model)[0]
+    room = ridge * (limits.weight_norm**2 - float(np.vdot(center, center))) / 2
+    lowest = point.loss - objective.rounding(point, slopes)
+    height = objective.ceiling(objective.at(gain.model)) - lowest + room
     summary = CurvatureSummary(
-        n=len(rows.y),
+        n=design.n,
         gain=round_up(height + _up(np.linalg.norm(gain.noise @ offset)), 6),
         gain_per_nat=_up(np.linalg.norm(gain.bet @ offset)),
         slope=_up(residual + np.linalg.norm(gain.noise @ whiten, 2)),
@@ -241,15 +247,6 @@ def _summary(gain: _GainFunction, *, ridge: float, delta: float) -> CurvatureSum
         radius = round_up((1.2 + step / 10) * needed)
         summary = replace(summary, radius=radius, curvature=curvature_within(radius))
     return summary
-
-
-def _second_moment(X: Floats, weights: Floats) -> Floats:
-    scaled = X * np.sqrt(weights)[:, None]
-    return _dense(scaled.T @ scaled) / len(weights)
-
-
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix if isinstance(matrix, np.ndarray) else matrix.toarray())
 
 
 def _up(value: float | np.floating) -> float:

@@ -12,7 +12,7 @@ from bridgecontract.base.rounding import pad_down, pad_up, require_delta, round_
 from bridgecontract.bounds.arguments import require_count, require_finite, require_non_negative
 from bridgecontract.bounds.erm.deviation import linear_class_deviation
 from bridgecontract.bounds.erm.tolerance import erm_excess
-from bridgecontract.bounds.excess.losses import LinearProblem
+from bridgecontract.bounds.excess.limits import ClassLimits
 from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.bounds.mean.kl import kl_lower
 from bridgecontract.bounds.mean.sample import Method, Sample
@@ -23,7 +23,7 @@ def share_of(delta: float, share: float) -> float:
     return round_down(delta * share, digits=10)
 
 
-def textbook_excess(problem: LinearProblem, *, n: int, tolerance: float, delta: float) -> float:
+def textbook_excess(limits: ClassLimits, *, n: int, tolerance: float, delta: float) -> float:
     """Bound the excess by twice the deviation over the class, plus the training gap.
 
     Claim: with probability at least 1 − delta, the excess is at most the result.
@@ -34,12 +34,12 @@ def textbook_excess(problem: LinearProblem, *, n: int, tolerance: float, delta: 
     """
     deviation = linear_class_deviation(
         n=n,
-        weight_norm=problem.weight_norm,
-        input_norm=problem.largest_input,
-        lipschitz=problem.largest_slope(),
-        loss_width=problem.largest_loss(),
+        weight_norm=limits.weight_norm,
+        input_norm=limits.largest_input,
+        lipschitz=limits.largest_slope(),
+        loss_width=limits.largest_loss(),
         delta=delta,
-        monotone=problem.loss_name != "squared",
+        monotone=limits.loss_name != "squared",
     )
     return erm_excess(deviation=deviation, tolerance=tolerance)
 

@@ -8,15 +8,16 @@ import numpy as np
 from bridgecontract.base.arrays import Floats, refuse_rows
 from bridgecontract.base.errors import InputError, UnsupportedModelError, require
 from bridgecontract.base.rounding import EPSILON, round_up
-from bridgecontract.bounds.excess.losses import LinearProblem, LossName
-from bridgecontract.bounds.excess.search import Rows
+from bridgecontract.bounds.excess.limits import ClassLimits, ClassLoss
 from bridgecontract.fitted.estimators.readers import READERS, LinearFit, read_fits
 from bridgecontract.fitted.estimators.training import Training, class_numbers
 from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
 from bridgecontract.heldout.overlap import read_pair, require_separate
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.problem import Problem
 from bridgecontract.records.classes import LinearClass
 
-LOSS_NAMES: dict[str, LossName] = {
+LOSS_NAMES: dict[str, ClassLoss] = {
     "logistic": "logistic",
     "half-squared": "squared",
     "squared-hinge": "squared-hinge",
@@ -30,7 +31,7 @@ OWN_PREDICTIONS = (
 
 @dataclass(frozen=True, eq=False)
 class LinearMember:
-    """Coefficients, intercept last, that lie in the class, and rows that obey its limits.
+    """Coefficients, a row per output with the intercept last, and rows, all within the class.
 
     Attributes:
         fixed_features: whether the rows reached the estimator as they were given. A transformer
@@ -38,17 +39,17 @@ class LinearMember:
         fit: the objective that the estimator itself minimized.
     """
 
-    problem: LinearProblem
+    limits: ClassLimits
     coefficients: Floats
-    train: Rows
-    holdout: Rows | None
+    train: Problem
+    holdout: Problem | None
     fixed_features: bool
     fit: LinearFit
 
     @property
     def norm(self) -> float:
         """The norm of the coefficients, rounded up within the class."""
-        return min(round_up(np.linalg.norm(self.coefficients).item()), self.problem.weight_norm)
+        return min(round_up(np.linalg.norm(self.coefficients).item()), self.limits.weight_norm)
 
 
 def read_member(model: Any, model_class: LinearClass, *, train: Any, holdout: Any) -> LinearMember:
@@ -60,18 +61,18 @@ def read_member(model: Any, model_class: LinearClass, *, train: Any, holdout: An
     X, y = read_pair(train, "train")
     inner = _opened(model, X)
     fit = _only_fit(inner, y)
-    problem = _problem(inner.estimator, LOSS_NAMES[fit.problem.loss.name], model_class)
-    coefficients = fit.coefficients[0]
+    limits = _limits(inner.estimator, LOSS_NAMES[fit.problem.loss.name], model_class)
+    coefficients = fit.coefficients
     if not fit.problem.design.intercept:
-        coefficients = np.append(coefficients, 0.0)
+        coefficients = np.pad(coefficients, [(0, 0), (0, 1)])
     _require_inside(coefficients, model_class)
     held_out = None
     if holdout is not None:
         X_held, y_held = read_pair(holdout, "holdout")
         require_separate(X_held, X)
-        held_out = _rows(_opened(model, X_held), y_held, problem, "holdout")
-    rows = _rows(inner, y, problem, "train")
-    return LinearMember(problem, coefficients, rows, held_out, inner.X is X, fit)
+        held_out = _rows(_opened(model, X_held), y_held, limits, "holdout")
+    rows = _rows(inner, y, limits, "train")
+    return LinearMember(limits, coefficients, rows, held_out, inner.X is X, fit)
 
 
 def _only_fit(inner: Unwrapped, y: Any) -> LinearFit:
@@ -98,14 +99,14 @@ def _opened(model: Any, X: Any) -> Unwrapped:
     return inner
 
 
-def _problem(estimator: Any, loss_name: LossName, model_class: LinearClass) -> LinearProblem:
+def _limits(estimator: Any, loss_name: ClassLoss, model_class: LinearClass) -> ClassLimits:
     label_range = (-1.0, 1.0) if hasattr(estimator, "classes_") else model_class.label_range
     if label_range is None:
         raise InputError(
             "squared loss needs the range of every possible label: "
             "declare LinearClass(..., label_range=(low, high))"
         )
-    return LinearProblem(
+    return ClassLimits(
         loss_name=loss_name,
         weight_norm=model_class.weight_norm,
         input_norm=model_class.input_norm,
@@ -123,23 +124,23 @@ def _require_inside(coefficients: Floats, model_class: LinearClass) -> None:
     )
 
 
-def _rows(inner: Unwrapped, y: Any, problem: LinearProblem, name: str) -> Rows:
+def _rows(inner: Unwrapped, y: Any, limits: ClassLimits, name: str) -> Problem:
     try:
         read = Training.read(inner.estimator, inner.X, y, None)
         if hasattr(inner.estimator, "classes_"):
             labels = 2.0 * class_numbers(inner.estimator.classes_, read.y) - 1
         else:
             (labels,) = read.columns(1)
-        low, high = problem.label_range
+        low, high = limits.label_range
         cause = f"is outside label_range=({low:g}, {high:g}): declare one that every row must obey"
         refuse_rows((labels < low) | (labels > high), labels, "y", cause)
-        rows = Rows.with_intercept(read.design.matrix, labels)
-        norms = np.sqrt(rows.squares[:, :-1].sum(axis=1))
+        design = Design(read.design.matrix, intercept=True)
+        norms = design.row_norms
         cause = (
-            f"is above input_norm={problem.input_norm:g}. Declare a limit that every possible row "
+            f"is above input_norm={limits.input_norm:g}. Declare a limit that every possible row "
             "obeys after any preprocessing, or clip the features inside the model"
         )
-        refuse_rows(norms > problem.largest_input, norms, "the norm of X", cause)
+        refuse_rows(norms > limits.largest_input, norms, "the norm of X", cause)
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
-    return rows
+    return Problem.of_loss(design, limits.loss(labels))

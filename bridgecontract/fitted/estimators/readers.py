@@ -16,15 +16,15 @@ import numpy as np
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import UnsupportedModelError, needs_extra, require
 from bridgecontract.duality.bracketing import measure
-from bridgecontract.duality.catalog import LossName, named_loss
-from bridgecontract.duality.design import as_dense
-from bridgecontract.duality.linear import stack_coefficients
-from bridgecontract.duality.losses import Loss, Softmax
-from bridgecontract.duality.penalty import Penalty
-from bridgecontract.duality.problem import Problem, normalized
+from bridgecontract.duality.coefficients import stack_coefficients
 from bridgecontract.duality.result import OptimizationGap
 from bridgecontract.fitted.estimators.parameters import in_use, require_known
 from bridgecontract.fitted.estimators.training import Training, class_numbers
+from bridgecontract.linear.design import as_dense
+from bridgecontract.linear.losses import Loss, Softmax
+from bridgecontract.linear.named import LossName, named_loss
+from bridgecontract.linear.penalty import Penalty
+from bridgecontract.linear.problem import Problem, normalized
 
 with needs_extra("sklearn"):
     import sklearn

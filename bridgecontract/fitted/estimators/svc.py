@@ -10,13 +10,13 @@ from scipy import sparse
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import UnsupportedModelError, needs_extra, require
-from bridgecontract.duality.catalog import named_loss
-from bridgecontract.duality.design import as_dense
 from bridgecontract.duality.kernel import Kernel, kernel_bracket
 from bridgecontract.duality.result import OptimizationGap
 from bridgecontract.fitted.estimators.parameters import require_known
 from bridgecontract.fitted.estimators.readers import Strength, coefficients_of, linear_fit
 from bridgecontract.fitted.estimators.training import Training, class_numbers
+from bridgecontract.linear.design import as_dense
+from bridgecontract.linear.named import named_loss
 
 with needs_extra("sklearn"):
     from sklearn.svm import SVC

@@ -7,8 +7,8 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints, finite_floats, refuse_rows
 from bridgecontract.base.errors import InputError, needs_extra, require
-from bridgecontract.duality.design import Design
-from bridgecontract.duality.problem import row_weights
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.problem import row_weights
 
 with needs_extra("sklearn"):
     from sklearn.utils import check_array

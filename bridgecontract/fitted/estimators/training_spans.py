@@ -79,7 +79,7 @@ class TrainingSpans:
         # The held-out rules allow fitted preprocessing, which cannot be seen outside a pipeline.
         method = self.draft.options.get("method") or "gaffke"
         excess = member_excess(replace(member, fixed_features=False), self.draft.span_delta, method)
-        loss = unit_loss(self.draft.decision, member.problem.loss_name)
+        loss = unit_loss(self.draft.decision, member.limits.loss_name)
         gap, bound = _class_gap(member, excess), _excess_evidence(member, excess, method)
         return Spans(
             optimization=OptimizationSpan(
@@ -187,7 +187,7 @@ class TrainingSpans:
 
 
 def _about(member: LinearMember) -> dict[str, Any]:
-    limits = asdict(member.problem)
+    limits = asdict(member.limits)
     return {
         "loss": limits.pop("loss_name"),
         "measured_in": MeasuredIn(**limits),
@@ -197,7 +197,7 @@ def _about(member: LinearMember) -> dict[str, Any]:
 
 def _class_gap(member: LinearMember, excess: ExcessRisk) -> ClassGap:
     # The estimator's own objective holds half the squared loss.
-    factor = 2 if member.problem.loss_name == "squared" else 1
+    factor = 2 if member.limits.loss_name == "squared" else 1
     return ClassGap(
         n=excess.n,
         training_loss=round_up(excess.training_loss, 9),

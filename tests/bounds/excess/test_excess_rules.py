@@ -10,23 +10,34 @@ from scipy.stats import binom
 from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.excess.curvature import _bet_norm, curvature_summary
 from bridgecontract.bounds.excess.floor import class_floor
-from bridgecontract.bounds.excess.losses import CURVED_LOSSES, LOSSES, LinearProblem
+from bridgecontract.bounds.excess.limits import CLASS_LOSSES, ClassLimits
 from bridgecontract.bounds.excess.rules import (
     CurvatureSummary,
     curvature_excess,
     floor_excess,
     textbook_excess,
 )
-from bridgecontract.bounds.excess.search import Rows
 from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.problem import Problem
 
 
-def noisy_rows(n, seed, *, collinear=False):
+def rows_of(limits, X, y):
+    return Problem.of_loss(Design(X, intercept=True), limits.loss(y))
+
+
+def losses_of(rows, w):
+    return rows.loss.values(rows.design.scores(np.reshape(w, (-1, rows.design.width))))
+
+
+def noisy_rows(limits, n, seed, *, collinear=False, container=np.asarray):
     rng = np.random.default_rng(seed)
     X = rng.uniform(-1, 1, size=(n, 2))
     if collinear:
         X[:, 1] = X[:, 0]
-    return Rows.with_intercept(X, np.where(X @ [2, -1] + rng.logistic(size=n) > 0, 1.0, -1.0))
+    return rows_of(
+        limits, container(X), np.where(X @ [2, -1] + rng.logistic(size=n) > 0, 1.0, -1.0)
+    )
 
 
 def least_in_ball(function, radius, start):
@@ -35,20 +46,18 @@ def least_in_ball(function, radius, start):
     return function(w * min(1, radius / np.linalg.norm(w)))
 
 
-@pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.parametrize("name", CLASS_LOSSES)
 @pytest.mark.parametrize("weight_norm", [0.3, 10.0])
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
 def test_the_floor_is_just_below_what_another_solver_reaches(name, weight_norm, container):
-    rows = noisy_rows(300, seed=1)
-    problem = LinearProblem(loss_name=name, weight_norm=weight_norm, input_norm=2)
-    reached = least_in_ball(
-        lambda w: problem.loss.value(rows.X @ w, rows.y).mean(), weight_norm, np.zeros(3)
-    )
-    floor = class_floor(problem, Rows(container(rows.X), rows.y), start=np.zeros(3))
-    assert reached - (3e-3 if name == "hinge" else 1e-6) <= floor <= reached
+    limits = ClassLimits(loss_name=name, weight_norm=weight_norm, input_norm=2)
+    rows = noisy_rows(limits, 300, seed=1, container=container)
+    reached = least_in_ball(lambda w: losses_of(rows, w).mean(), weight_norm, np.zeros(3))
+    floor = class_floor(rows, weight_norm=weight_norm, start=np.zeros((1, 3)))
+    assert reached - (1e-4 if name == "hinge" else 1e-6) <= floor <= reached
 
 
-@pytest.mark.parametrize("name", CURVED_LOSSES)
+@pytest.mark.parametrize("name", ["logistic", "squared", "squared-hinge"])
 @pytest.mark.parametrize(
     ("n", "weight_norm", "collinear"),
     [
@@ -62,30 +71,30 @@ def test_the_floor_is_just_below_what_another_solver_reaches(name, weight_norm, 
 )
 def test_the_curvature_bound_covers_the_bet_at_every_member(name, n, weight_norm, collinear):
     """Step 1 of the proof, maximized over the class by brute force, checks all later steps."""
-    train, holdout = (noisy_rows(n, seed, collinear=collinear) for seed in (2, 3))
-    problem = LinearProblem(loss_name=name, weight_norm=weight_norm, input_norm=math.sqrt(2))
-    model, nats = np.array([0.3, -0.1, 0.05]), math.log(20) / n
-    root = _bet_norm(problem, model, train, nats).root
-    own = problem.loss.value(holdout.X @ model, holdout.y)
+    limits = ClassLimits(loss_name=name, weight_norm=weight_norm, input_norm=math.sqrt(2))
+    train, holdout = (noisy_rows(limits, n, seed, collinear=collinear) for seed in (2, 3))
+    model, nats = np.array([[0.3, -0.1, 0.05]]), math.log(20) / n
+    root = _bet_norm(limits, model, train, nats).root
+    own = losses_of(holdout, model)
 
     def negated_bet(w):
-        size = np.linalg.norm(root @ (w - model))
-        gains = own - problem.loss.value(holdout.X @ w, holdout.y)
+        size = np.linalg.norm(root @ (w - model[0]))
+        gains = own - losses_of(holdout, w)
         return -size * (nats - np.log1p(-gains / size).mean())
 
     starts = np.random.default_rng(0).normal(size=(6, 3)) * min(weight_norm, 3) / 2
     peak = -min(least_in_ball(negated_bet, weight_norm, start) for start in starts)
-    summary = curvature_summary(problem, model, train=train, holdout=holdout, delta=0.05)
+    summary = curvature_summary(limits, model, train=train, holdout=holdout, delta=0.05)
     bound = curvature_excess(summary, delta=0.05)
     assert peak <= bound
     assert n < 2000 or bound <= 1.6 * peak
 
 
 def coin_rows(heads, n):
-    return Rows(np.ones((n, 1)), np.where(np.arange(n) < heads, 1.0, -1.0))
+    return rows_of(COIN, np.empty((n, 0)), np.where(np.arange(n) < heads, 1.0, -1.0))
 
 
-COIN = LinearProblem(loss_name="logistic", weight_norm=2.0, input_norm=0.0)
+COIN = ClassLimits(loss_name="logistic", weight_norm=2.0, input_norm=0.0)
 
 
 def worst_miss(bounds, intercept):
@@ -102,7 +111,7 @@ def worst_miss(bounds, intercept):
 
 @pytest.mark.parametrize("intercept", [0.0, 1.5])
 def test_the_curvature_rule_covers_every_coin(intercept):
-    model, n = np.array([intercept]), 40
+    model, n = np.array([[intercept]]), 40
     summaries = [
         curvature_summary(COIN, model, train=coin_rows(20, n), holdout=coin_rows(k, n), delta=0.2)
         for k in range(n + 1)
@@ -113,18 +122,18 @@ def test_the_curvature_rule_covers_every_coin(intercept):
 
 
 def test_the_floor_rule_covers_every_coin():
-    model, n = np.array([1.5]), 40
+    model, n = np.array([[1.5]]), 40
 
     def bound(heads, delta):
         rows = coin_rows(heads, n)
-        losses = summarize(COIN.loss.value(rows.X @ model, rows.y), low=0, high=2)
-        floor = class_floor(COIN, rows, start=model)
+        losses = summarize(losses_of(rows, model), low=0, high=2)
+        floor = class_floor(rows, weight_norm=2, start=model)
         return floor_excess(losses, floor=floor, largest_loss=COIN.largest_loss(), delta=delta)
 
     assert worst_miss([bound(k, 0.05) for k in range(n + 1)], 1.5) <= 0.05
     # Control: the plain difference of sample means does not cover.
     plain = [
-        COIN.loss.value(rows.X @ model, rows.y).mean() - class_floor(COIN, rows, start=model)
+        losses_of(rows, model).mean() - class_floor(rows, weight_norm=2, start=model)
         for rows in (coin_rows(k, n) for k in range(n + 1))
     ]
     assert worst_miss(plain, 1.5) > 0.05
@@ -133,11 +142,11 @@ def test_the_floor_rule_covers_every_coin():
 @pytest.mark.parametrize(("declared", "covers"), [(1e4, True), (1.0, False)])
 def test_the_declared_input_norm_pays_for_a_row_that_was_never_seen(declared, covers):
     """One row in a thousand is far out and wrong; a third of all samples of 1,000 lack it."""
-    rows = Rows.with_intercept(np.ones((1000, 1)), np.ones(1000))
-    problem = LinearProblem(loss_name="logistic", weight_norm=1.0, input_norm=declared)
-    model = np.array([0.7, 0.7])
+    rows = rows_of(COIN, np.ones((1000, 1)), np.ones(1000))
+    limits = ClassLimits(loss_name="logistic", weight_norm=1.0, input_norm=declared)
+    model = np.array([[0.7, 0.7]])
     excess_at_least = 0.001 * 0.7e4 - math.log(2)
-    summary = curvature_summary(problem, model, train=rows, holdout=rows, delta=0.05)
+    summary = curvature_summary(limits, model, train=rows, holdout=rows, delta=0.05)
     assert (curvature_excess(summary, delta=0.05) >= excess_at_least) == covers
 
 

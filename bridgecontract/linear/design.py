@@ -74,6 +74,12 @@ class Design:
         squares: Floats = self.squares(None)[0]
         return np.sqrt(squares)
 
+    @cached_property
+    def row_norms(self) -> Floats:
+        """The Euclidean norm of each row, without the intercept."""
+        squares: Floats = np.concatenate([_squared(rows).sum(axis=1) for _, rows in self.blocks()])
+        return np.sqrt(squares)
+
     def rows(self, index: Ints | slice) -> "Design":
         return Design(self.matrix[index], self.intercept)
 
@@ -88,16 +94,20 @@ class Design:
         return Design(matrix, self.intercept and bool(kept[-1]))
 
     def blocks(self, *, width: int | None = None) -> Iterator[tuple[slice, Any]]:
-        """Runs of rows in float64, without the intercept, sized for `width` numbers a row."""
+        """Runs of rows in float64, without the intercept, with room for `width` numbers a row."""
         if self.is_sparse and width is None:
             yield slice(None), self.matrix
             return
         matrix = self.matrix.tocsr() if self.is_sparse else self.matrix
         # Cutting a sparse matrix is slow, so it is cut less often.
-        length = _block_length(width or self.features) * (4 if self.is_sparse else 1)
+        stored = self.entries // max(self.n, 1) if self.is_sparse else self.features
+        length = _block_length(max(width or 0, stored)) * (4 if self.is_sparse else 1)
         for start in range(0, self.n, length):
             span = slice(start, start + length)
-            yield span, matrix[span].astype(np.float64, copy=False)
+            yield (
+                span,
+                (matrix if length >= self.n else matrix[span]).astype(np.float64, copy=False),
+            )
 
     def dense_blocks(self, *, width: int | None = None) -> Iterator[tuple[slice, Floats]]:
         """Runs of rows with the intercept written out. Meant for narrow designs."""
@@ -120,6 +130,14 @@ class Design:
             scores[:, span] = self.apply(block, coefficients)
         return scores
 
+    def lengths(self, mapping: Floats) -> Floats:
+        """The Euclidean norm of each row's scores, which are never all held at once."""
+        squares = np.empty(self.n)
+        for span, block in self.blocks(width=len(mapping)):
+            images = self.apply(block, mapping)
+            squares[span] = np.einsum("kn,kn->n", images, images)
+        return np.sqrt(squares)
+
     def correlate(self, amounts: Floats) -> Floats:
         """Each column's sum of products with each row of `amounts`: the adjoint of `scores`."""
         totals = np.zeros((len(amounts), self.features))
@@ -140,14 +158,35 @@ class Design:
     def gram(self, weights: Floats) -> Floats:
         """The matrix of weighted products of columns, for nonnegative weights."""
         d, roots = self.features, np.sqrt(weights)
+        if self.is_sparse and 10 * self.matrix.size < self.n * d:
+            return np.asarray(self.sparse_gram(weights).toarray())
         gram = np.zeros((d + 1, d + 1))
-        for span, block in self.blocks():
-            root = roots[span]
-            scaled = sparse.diags_array(root) @ block if self.is_sparse else block * root[:, None]
-            gram[:d, :d] += as_dense(scaled.T @ scaled)
-            gram[d, :d] += root @ scaled
+        for span, block in self.blocks(width=d):
+            scaled = as_dense(block) * roots[span, None]
+            gram[:d, :d] += scaled.T @ scaled
+            gram[d, :d] += roots[span] @ scaled
         gram[:d, d], gram[d, d] = gram[d, :d], weights.sum()
         return gram[: self.width, : self.width]
+
+    def sparse_gram(self, weights: Floats) -> Any:
+        """The same for a sparse design, as a sparse matrix."""
+        products = self.matrix.T @ (sparse.diags_array(weights) @ self.matrix)
+        if not self.intercept:
+            return products
+        sums = sparse.coo_array((weights @ self.matrix)[None])
+        blocks: Any = [[products, sums.T], [sums, sparse.coo_array([[weights.sum()]])]]
+        return sparse.block_array(blocks, format="csr")
+
+    def second_moment(self, amounts: Floats) -> Floats:
+        """The sum over rows of m·mᵀ, where m holds the row times each of its amounts in turn."""
+        if len(amounts) == 1:
+            return self.gram(amounts[0] ** 2)
+        size = len(amounts) * self.width
+        moment = np.zeros((size, size))
+        for span, block in self.dense_blocks(width=size):
+            spread = (amounts[:, None, span] * block.T).reshape(size, -1)
+            moment += spread @ spread.T
+        return moment
 
     def _with_intercept(self, totals: Floats, last: Floats | int) -> Floats:
         if not self.intercept:

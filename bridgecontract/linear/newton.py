@@ -11,11 +11,10 @@ import numpy as np
 from scipy import linalg
 
 from bridgecontract.base.arrays import Bools, Floats
-from bridgecontract.duality.design import Design
-from bridgecontract.duality.floor import HEADROOM
-from bridgecontract.duality.losses import Curvature
-from bridgecontract.duality.penalty import Penalty
-from bridgecontract.duality.problem import Point, Problem
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.losses import Curvature
+from bridgecontract.linear.penalty import Penalty
+from bridgecontract.linear.problem import HEADROOM, Point, Problem
 
 # Added to a Hessian of unit diagonal, so that dependent columns do not stop its factorization.
 JITTER = 1e-13
@@ -200,10 +199,7 @@ class _Model:
         rows = slice(None, None, self.stride)
         design = self.design if self.stride == 1 else self.design.rows(rows)
         weights, bends = self.stride * self.weights[rows], self.curvature.diagonal[:, rows]
-        if self.curvature.coupled:
-            matrix = _coupled_hessian(design, weights, bends)
-        else:
-            matrix = design.gram(weights * bends[0])
+        matrix = hessian(design, weights, Curvature(bends, self.curvature.coupled))
         diagonal = (matrix.diagonal().reshape(self.shape) + self.ridge).ravel()
         if self.stride > 1:
             # A sample can miss the few rows of a rare column.
@@ -213,14 +209,12 @@ class _Model:
         return matrix
 
 
-def _coupled_hessian(design: Design, weights: Floats, shares: Floats) -> Floats:
-    """The Hessian of a softmax loss: blocks of share_k·(δ_kl − share_l)·a·aᵀ."""
-    classes, width = len(shares), design.width
-    matrix = np.zeros((classes * width, classes * width))
-    for span, block in design.dense_blocks(width=classes * width):
-        spread = (shares[:, None, span] * np.sqrt(weights[span])) * block.T
-        spread = spread.reshape(classes * width, -1)
-        matrix -= spread @ spread.T
+def hessian(design: Design, weights: Floats, curvature: Curvature) -> Floats:
+    """The weighted sum of the rows' Hessians. A softmax has blocks p_k·(δ_kl − p_l)·a·aᵀ."""
+    shares, width = curvature.diagonal, design.width
+    if not curvature.coupled:
+        return design.gram(weights * shares[0])
+    matrix = -design.second_moment(shares * np.sqrt(weights))
     for index, share in enumerate(shares):
         own = slice(index * width, (index + 1) * width)
         matrix[own, own] = design.gram(weights * share * np.maximum(1 - share, 0))

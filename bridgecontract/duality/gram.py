@@ -1,22 +1,24 @@
 """The matrix G = Σ p·h·m·mᵀ that measures how hard it is to balance slopes. See `balance`."""
 
-import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
-from bridgecontract.duality.design import Design
-from bridgecontract.duality.problem import Problem
+from bridgecontract.linear.design import Design, as_dense, is_sparse
+from bridgecontract.linear.problem import Problem
 
 # A Gram matrix resolves singular values down to here. Below, QR is needed.
 RESOLVED_BY_GRAM = 3e-5
 # Columns count as dependent if they cancel this closely overall, and this closely in every row.
 CANCELS_OVERALL, CANCELS_BY_ROW = 3e-14, 1e-9
+# Up to this size, a sparse G is decomposed as a dense one.
+SMALL_GRAM = 64
 
 
-class Metric:
+class FreeGram:
     """G on the free columns, held as the parts of the slopes that add up to it."""
 
     def __init__(self, problem: Problem, free: Bools, slopes: Floats) -> None:
@@ -29,23 +31,27 @@ class Metric:
         self.outputs = max(len(slopes) - 1, 1)
         self.size = self.outputs * self.design.width
 
-    def whitening(self) -> Floats | None:
+    def whitening(self) -> Any:
         """Columns T with TᵀGT = I, which span all but the directions in which the design cancels.
 
-        None if some direction is too weak to resolve, and yet does not cancel.
+        None if some direction is too weak to resolve, and yet does not cancel. T may be sparse.
         """
         gram = self._gram()
         used = np.flatnonzero(gram.diagonal() > 0)
         scales = np.sqrt(gram.diagonal()[used])
 
-        def split(vectors: Floats, sizes: Floats, cutoff: float) -> tuple[Floats, Floats]:
+        def split(vectors: Floats, sizes: Floats, cutoff: float) -> tuple[Any, Floats]:
             spread = np.zeros((self.size, len(sizes)))
             spread[used] = vectors / scales[:, None]
             weak = sizes < cutoff
             return spread[:, ~weak] / sizes[~weak], spread[:, weak]
 
-        values, vectors = np.linalg.eigh(gram[np.ix_(used, used)] / np.outer(scales, scales))
+        apart, values, vectors = _decompose(gram[np.ix_(used, used)], scales)
         basis, weak = split(vectors, np.sqrt(np.abs(values)), RESOLVED_BY_GRAM)
+        if apart.size:
+            places = used[apart], np.arange(len(apart))
+            units = sparse.coo_array((1 / scales[apart], places), shape=(self.size, len(apart)))
+            basis = sparse.hstack([units, sparse.coo_array(basis)], format="csr")
         # The rounding of G mixes traces of strong directions into the weak ones.
         if self._cancels(weak) or self._cancels(weak - basis @ (basis.T @ self._times(weak))):
             return basis
@@ -53,11 +59,11 @@ class Metric:
         basis, weak = split(transposed.T, sizes, CANCELS_OVERALL)
         return basis if self._cancels(weak) else None
 
-    def correlation(self, slopes: Floats, basis: Floats) -> tuple[Floats, float]:
+    def correlation(self, slopes: Floats, basis: Any) -> tuple[Floats, float]:
         """The whitened correlation of slopes with the free columns, and a margin for its norm."""
         totals = self.problem.gradient(slopes, self.design)[self.kept].ravel()
         errors = self.design.sum_error * self.problem.steepness(slopes)[self.kept] * self.scales
-        return totals @ basis, float(np.linalg.norm(errors.ravel() @ np.abs(basis)))
+        return totals @ basis, float(np.linalg.norm(errors.ravel() @ abs(basis)))
 
     def scores(self, vector: Floats) -> Floats:
         """The scores of a vector taken as coefficients on the free columns."""
@@ -65,21 +71,18 @@ class Metric:
         coefficients[self.kept] = vector.reshape(self.outputs, -1)
         return self.design.scores(coefficients)
 
-    def reach(self, basis: Floats) -> float:
+    def reach(self, basis: Any) -> float:
         """The largest whitened norm of a part's vector m."""
         largest = 0.0
         for rows, direction, amounts in self._terms():
-            mapping = self._along(direction, basis)
+            mapping = self._along(direction, as_dense(basis))
             if not rows.features:
-                largest = max(largest, float((mapping**2).sum()) * bool(amounts.any()))
+                largest = max(largest, float(np.linalg.norm(mapping)) * bool(amounts.any()))
                 continue
             if len(mapping) > rows.width:
                 mapping = np.asarray(np.linalg.qr(mapping, mode="r"))
-            for span, block in rows.blocks(width=rows.width):
-                images = rows.apply(block, mapping)
-                norms = np.einsum("kn,kn->n", images, images)
-                largest = max(largest, float((norms * (amounts[span] > 0)).max()))
-        return math.sqrt(largest)
+            largest = max(largest, float((rows.lengths(mapping) * (amounts > 0)).max()))
+        return largest
 
     def _terms(self) -> Iterator[tuple[Design, Floats, Floats]]:
         """Rows whose parts share a direction, that direction, and p·h for each row."""
@@ -98,7 +101,9 @@ class Metric:
         mapping: Floats = np.einsum("k,kdr->rd", direction[moved], by_output[moved])
         return mapping
 
-    def _gram(self) -> Floats:
+    def _gram(self) -> Any:
+        if self.outputs == 1 and self.design.is_sparse and self.size > SMALL_GRAM:
+            return sum(rows.sparse_gram(amounts) for rows, _, amounts in self._terms())
         gram = np.zeros((self.outputs, self.design.width) * 2)
         for rows, direction, amounts in self._terms():
             products = rows.gram(amounts) if rows.features else amounts.sum()
@@ -113,7 +118,7 @@ class Metric:
         product = np.zeros(vectors.shape)
         for rows, direction, amounts in self._terms():
             mapping = self._along(direction, vectors)
-            for span, block in rows.blocks(width=max(rows.width, len(mapping))):
+            for span, block in rows.blocks(width=len(mapping)):
                 images = rows.apply(block, mapping) * amounts[span]
                 product += np.kron(direction, Design(block, rows.intercept).correlate(images)).T
         return product
@@ -141,7 +146,7 @@ class Metric:
         squares = np.zeros(count)
         for rows, direction, amounts in self._terms():
             mapping = self._along(direction, probes)
-            for span, block in rows.blocks(width=max(rows.width, 2 * count)):
+            for span, block in rows.blocks(width=2 * count):
                 images = rows.apply(block, mapping)
                 squares += images[:count] ** 2 @ amounts[span]
                 allowed = CANCELS_BY_ROW * rows.apply(abs(block), 1 / typical[None])
@@ -149,6 +154,32 @@ class Metric:
                 if stands_out.any() or not squares.max() <= (2 * CANCELS_OVERALL) ** 2:
                     return False
         return True
+
+
+def _decompose(gram: Any, scales: Floats) -> tuple[Ints, Floats, Floats]:
+    """Columns that share no row with each other, and G's eigenpairs on what is orthogonal to them.
+
+    G is taken at a unit diagonal. The dummies of one category share no row, so of a thousand such
+    columns and an intercept, only one direction is left to decompose.
+    """
+    is_apart, blocked = np.zeros((2, len(scales)), dtype=bool)
+    if is_sparse(gram):
+        gram = gram.tocsr()
+        for column in np.argsort(np.diff(gram.indptr), kind="stable").tolist():
+            if not blocked[column]:
+                is_apart[column] = True
+                blocked[gram.indices[gram.indptr[column] : gram.indptr[column + 1]]] = True
+    if 2 * is_apart.sum() <= len(scales):
+        return np.arange(0), *np.linalg.eigh(as_dense(gram) / np.outer(scales, scales))
+    is_apart[-1] = False  # Something must be left to decompose.
+    apart, rest = np.flatnonzero(is_apart), np.flatnonzero(~is_apart)
+    products = as_dense(gram[:, rest]) / np.outer(scales, scales[rest])
+    # Each other column, less its projection on those, and then made orthonormal.
+    vectors = -products
+    vectors[rest] = np.eye(len(rest))
+    complement = products[rest] - products[apart].T @ products[apart]
+    values, mixes = linalg.eigh(complement, vectors.T @ vectors)
+    return apart, values, vectors @ mixes
 
 
 def _weighted_blocks(design: Design, weights: Floats) -> Iterator[Floats]:
@@ -168,7 +199,8 @@ def _triangle(blocks: Iterable[Floats], width: int) -> Floats:
 def _typical_sizes(design: Design) -> Floats:
     """The median size of each column's nonzero entries, on an even sample of the rows."""
     sample = design.rows(slice(None, None, max(design.n // 256, 1)))
-    sizes = np.abs(np.vstack([block for _, block in sample.dense_blocks()]))
+    sizes = np.ones((sample.n, design.width))
+    np.abs(as_dense(sample.matrix), out=sizes[:, : design.features])
     sizes.sort(axis=0)
     nonzero = np.count_nonzero(sizes, axis=0)
     medians: Floats = sizes[-1 - nonzero // 2, np.arange(design.width)]

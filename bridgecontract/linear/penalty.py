@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.rounding import MARGIN
-from bridgecontract.duality.result import PenaltyKind
+
+PenaltyKind = Literal["none", "l2", "l1", "elasticnet"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +24,8 @@ class Penalty:
     nonnegative: Bools
 
     @classmethod
-    def none(cls, width: int) -> "Penalty":
-        return cls(np.zeros(width), np.zeros(width), np.zeros(width, dtype=bool))
+    def ridge(cls, strength: float, width: int) -> "Penalty":
+        return cls(np.zeros(width), np.full(width, strength), np.zeros(width, dtype=bool))
 
     @property
     def kind(self) -> PenaltyKind:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
-from bridgecontract.duality.losses import Logistic, Loss, Piecewise, Poisson, Softmax, Squared
+from bridgecontract.linear.losses import Logistic, Loss, Piecewise, Poisson, Softmax, Squared
 
 LossName = Literal[
     "logistic",

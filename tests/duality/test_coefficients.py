@@ -231,3 +231,52 @@ def test_bad_input_is_named(change, message):
     }
     with pytest.raises(InputError, match=message):
         duality.gap(**good | change)
+
+
+@pytest.mark.parametrize("intercept", [0, None])
+@pytest.mark.parametrize("extra", ["nothing", "a second category", "a signal in a difference"])
+@pytest.mark.parametrize("loss", ["half-squared", "logistic"])
+def test_many_sparse_dummies_give_the_bracket_of_their_dense_form(loss, extra, intercept):
+    X, y = table(loss, n=2000)
+    row = np.arange(2000)
+    beside = {
+        "nothing": X[:, :0],
+        "a second category": np.eye(7)[row % 7],
+        "a signal in a difference": ((row % 80 == 3) + 1e-7 * X[:, 0])[:, None],
+    }[extra]
+    X = np.column_stack([np.eye(80)[row % 80], beside])
+    dense, thin = (
+        duality.gap(each, y, loss=loss, coefficients=np.zeros(X.shape[1]), intercept=intercept)
+        for each in (X, sparse.csr_array(X))
+    )
+    assert dense.lower <= thin.upper <= 1.3 * dense.lower
+
+
+def test_a_thousand_dummies_need_no_square_matrix():
+    levels = np.arange(20_000) % 1000
+    X = sparse.csr_array((np.ones(20_000), (np.arange(20_000), levels)))
+    y = np.sin(np.arange(20_000))
+    means = np.bincount(levels, y) / 20
+    tracemalloc.start()
+    gap = duality.gap(X, y, loss="half-squared", coefficients=means, intercept=0)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert gap.upper < 1e-10
+    assert peak < 8 * 1000**2
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1, 1e4])
+def test_an_exact_fit_in_float32_is_at_its_optimum(scale):
+    X = table("half-squared", n=200)[0].astype(np.float32)
+    exact = scale * np.array([1.1, 2.2, 3.3])
+    y = (X @ exact).astype(np.float32)
+    gap = duality.gap(X, y, loss="half-squared", coefficients=exact.astype(np.float32))
+    assert gap.stopped_short is False
+    assert "reached its optimum" in str(gap)
+    assert duality.gap(X, y, loss="half-squared", coefficients=1.001 * exact + 1e-7).stopped_short
+
+
+def test_a_large_offset_does_not_pass_a_poor_fit_as_rounding():
+    X, y = table("half-squared")
+    gap = duality.gap(X, y + 1e7, loss="half-squared", coefficients=[0, 0, 0], intercept=1e7)
+    assert gap.stopped_short

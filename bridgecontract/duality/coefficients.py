@@ -7,11 +7,11 @@ import numpy as np
 from bridgecontract.base.arrays import Floats, finite_floats
 from bridgecontract.base.errors import require
 from bridgecontract.duality.bracketing import measure
-from bridgecontract.duality.catalog import LossName, named_loss
-from bridgecontract.duality.design import Design
-from bridgecontract.duality.penalty import Penalty
-from bridgecontract.duality.problem import Problem, normalized, row_weights
 from bridgecontract.duality.result import OptimizationGap
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.named import LossName, named_loss
+from bridgecontract.linear.penalty import Penalty
+from bridgecontract.linear.problem import Problem, normalized, row_weights
 
 
 def gap(

@@ -10,9 +10,12 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import EPSILON, MARGIN
-from bridgecontract.duality.design import Design
-from bridgecontract.duality.losses import Loss
-from bridgecontract.duality.penalty import Penalty
+from bridgecontract.linear.design import Design
+from bridgecontract.linear.losses import Loss
+from bridgecontract.linear.penalty import Penalty
+
+# Making slopes exactly feasible moves the gradient by fewer than this many of its margins, mostly.
+HEADROOM = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +44,24 @@ class Problem:
     penalty: Penalty
     weights: Floats | None = None
 
+    @classmethod
+    def of_loss(cls, design: Design, loss: Loss) -> "Problem":
+        """The plain mean loss, with no penalty, constraint or weights."""
+        return cls(design, loss, Penalty.ridge(0.0, design.width))
+
     def plain(self) -> "Problem":
         """The same rows and loss, with no penalty, constraint or weights."""
-        return replace(self, penalty=Penalty.none(self.design.width), weights=None)
+        return Problem.of_loss(self.design, self.loss)
 
     def with_loss(self, loss: Loss) -> "Problem":
-        other = replace(self, loss=loss)
+        return self._on_same_rows(loss=loss)
+
+    def with_ridge(self, strength: float) -> "Problem":
+        """The penalty strength·‖w‖²/2 in place of this one, on the intercept too."""
+        return self._on_same_rows(penalty=Penalty.ridge(strength, self.design.width))
+
+    def _on_same_rows(self, **changes: Any) -> "Problem":
+        other = replace(self, **changes)
         vars(other)["scales"] = self.scales  # They cost a pass over the data.
         return other
 
@@ -102,12 +117,17 @@ class Problem:
         squares: Floats = np.einsum("kn,kn->k", weighed, slopes)[:, None]
         return np.sqrt(squares / self.design.n if self.weights is None else squares)
 
-    def rounding(self, point: Point, slopes: Floats) -> float:
+    def ceiling(self, point: Point, slopes: Floats | None = None) -> float:
+        """The objective at a point, rounded up."""
+        return point.objective + self.rounding(point, slopes)
+
+    def rounding(self, point: Point, slopes: Floats | None = None) -> float:
         """The margin for the objective at a point, or for minorants of these slopes there.
 
         A score is off by a few roundings of its absolute terms, whose root mean square is at most
         Σ|w|·scale. The mean loss follows at the rate of its slopes, by Cauchy–Schwarz.
         """
+        slopes = self.loss.slopes(point.scores) if slopes is None else slopes
         terms = np.abs(point.coefficients) @ self.scales
         errors = EPSILON * (4 + math.sqrt(np.count_nonzero(point.coefficients))) * terms
         first_order = float(errors @ self.steepness(slopes)[:, 0])

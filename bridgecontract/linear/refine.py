@@ -1,4 +1,4 @@
-"""Ever better coefficients and slopes to propose for a floor.
+"""The solver: ever better coefficients, and slopes to propose for a floor.
 
 The slopes of a fitted model give a valid floor that is often useless: it can lie a billion gaps
 too low. Slopes near the optimum give a tight one, so a copy of the fit is refined first.
@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridgecontract.base.arrays import Floats
-from bridgecontract.duality.losses import Piecewise, Squared
-from bridgecontract.duality.newton import newton_step
-from bridgecontract.duality.problem import Point, Problem
+from bridgecontract.linear.losses import Piecewise, Squared
+from bridgecontract.linear.newton import newton_step
+from bridgecontract.linear.problem import Point, Problem
 
 MAX_STEPS = 200
 MAX_SMOOTHINGS = 80
@@ -40,6 +40,12 @@ def proposals(problem: Problem, start: Point) -> Iterator[Proposal]:
         refinement = _descend(problem, start, gained=objective - start.objective)
     del start
     yield from refinement
+
+
+@np.errstate(all="ignore")
+def minimize(problem: Problem, start: Floats) -> tuple[Point, Floats]:
+    """The least point of a smooth objective, to about ten digits, and slopes that balance there."""
+    return _settle(problem, problem.at(start), share=0.0, resolution=1e-10)
 
 
 def _descend(problem: Problem, point: Point, *, gained: float) -> Iterator[Proposal]:
@@ -112,7 +118,8 @@ def _through_smoothing(problem: Problem, loss: Piecewise, point: Point) -> Itera
     center, last_move = np.zeros_like(point.scores), 0.0
     width = widest = (problem.mean(np.abs(point.scores[0] - loss.targets)) or 1.0) / 2
     for _ in range(MAX_SMOOTHINGS):
-        point, slopes = _settle(problem.with_loss(loss.smoothed(center, width)), point)
+        smooth = problem.with_loss(loss.smoothed(center, width))
+        point, slopes = _settle(smooth, smooth.at(point.coefficients, point.scores), share=0.2)
         slopes = loss.feasible(slopes)
         move = width * float(problem.steepness(slopes - center)[0, 0])
         point, center = problem.at(point.coefficients, point.scores), slopes
@@ -123,12 +130,14 @@ def _through_smoothing(problem: Problem, loss: Piecewise, point: Point) -> Itera
         last_move = move
 
 
-def _settle(problem: Problem, point: Point) -> tuple[Point, Floats]:
-    """Descend until a step adds little to the gains before it."""
-    point = problem.at(point.coefficients, point.scores)
+def _settle(
+    problem: Problem, point: Point, *, share: float, resolution: float = 0.0
+) -> tuple[Point, Floats]:
+    """Descend until a step gains only a `share` of the gains, or a `resolution` of the whole."""
     first = point.objective
     for proposal in _descend(problem, point, gained=0.0):
         gain, point = point.objective - proposal.point.objective, proposal.point
-        if proposal.slopes is not None and gain <= 0.2 * (first - point.objective):
+        little = share * (first - point.objective) + resolution * abs(point.objective)
+        if proposal.slopes is not None and gain <= little:
             return point, proposal.slopes
     return point, problem.loss.slopes(point.scores)
