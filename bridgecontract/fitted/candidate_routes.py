@@ -14,7 +14,7 @@ from bridgecontract.bounds.erm.finite_class import LossTable, least_penalty
 from bridgecontract.fitted.candidate_losses import CandidateLosses
 from bridgecontract.heldout.draft import Draft, SharedFields
 from bridgecontract.heldout.overlap import disjoint_ids
-from bridgecontract.heldout.strata import stratum_of
+from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.evidence.base import Evidence

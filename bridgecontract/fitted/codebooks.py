@@ -22,8 +22,8 @@ from bridgecontract.heldout.layout import layout_of
 from bridgecontract.heldout.measurements import measure, reference_counts
 from bridgecontract.heldout.options import Options
 from bridgecontract.heldout.overlap import columns_of, disjoint_ids, require_separate
+from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.heldout.scored import Scored, decision_of
-from bridgecontract.heldout.strata import stratum_of
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord

@@ -17,6 +17,7 @@ from bridgecontract.bounds.excess.rules import (
     share_of,
     textbook_excess,
 )
+from bridgecontract.bounds.mean.blur import blurred
 from bridgecontract.bounds.mean.sample import Method, Sample
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.linear.problem import Problem
@@ -195,4 +196,4 @@ def _floor_inputs(member: "LinearMember", holdout: Problem) -> FloorInputs:
         max_cells=_LOSS_CELLS,
     )
     floor = class_floor(holdout, weight_norm=limits.weight_norm, start=model)
-    return FloorInputs(losses, round_down(floor, 6))
+    return FloorInputs(blurred(losses), round_down(floor, 6))

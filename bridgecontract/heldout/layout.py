@@ -95,14 +95,14 @@ def layout_of(options: Options, rows: int) -> Layout:
 def _groups(options: Options, rows: int) -> Categories | None:
     shift = options.get("shift")
     named = [group for claim in options.get("claims") or () for group in claim.groups]
-    named += map(_group_name, listed(options.get("group_names")))
+    named += map(group_name, listed(options.get("group_names")))
     if "groups" not in options:
         uses_groups = named or isinstance(shift, SubgroupMix)
         require(not uses_groups, "subgroups are named, so pass the group of each row as groups=")
         return None
     column = categories_of(options["groups"], "groups", rows=rows, spell_booleans=True)
     categories = getattr(getattr(options["groups"], "cat", options["groups"]), "categories", None)
-    named += map(_group_name, listed(categories))
+    named += map(group_name, listed(categories))
     if isinstance(shift, SubgroupMix):
         column.coded_by(tuple(shift.shares), "groups", "Give every group a share in SubgroupMix")
         named += shift.shares
@@ -115,7 +115,7 @@ def listed(names: Iterable[object] | None) -> list[object]:
     return [] if names is None else list(names)
 
 
-def _group_name(value: object) -> str:
+def group_name(value: object) -> str:
     return str(value) if isinstance(value, bool | np.bool_) else name_of(value)
 
 

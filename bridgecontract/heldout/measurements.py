@@ -9,13 +9,14 @@ import numpy as np
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.layout import group_name, listed
 from bridgecontract.heldout.losses import Constant
 from bridgecontract.heldout.overlap import Ids, disjoint_ids
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.strata import Units, strata_of, weight_cap_of
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed, Rows
-from bridgecontract.records.evidence.shift import LabelShift
+from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
 from bridgecontract.records.fields import Assumption, Unit
 from bridgecontract.records.spans import Measurement
 from bridgecontract.rules.links import SHARE
@@ -75,6 +76,7 @@ def measure(
             method=options.get("method") or "gaffke",
             strata=strata_of(scored, metric, by_label=by_label, reduced=units),
             group_claims=max(Counter(side for _, side in singles).values(), default=None),
+            groups_from_rows=_claims_found_groups(draft) or None,
             selected_from=selected_from,
             clustered=None if layout.clusters is None else True,
             weight_cap=weight_cap_of(scored, metric),
@@ -102,6 +104,15 @@ def reference_counts(scored: Scored, draft: Draft) -> dict[str, int] | None:
     names = scored.decision.class_names if by_label else layout.group_names
     totals = np.bincount(codes, layout.counts, minlength=len(names))
     return {name: int(total) for name, total in zip(names, totals, strict=True)}
+
+
+def _claims_found_groups(draft: Draft) -> bool:
+    """Whether a claim is on a group that only the rows named. Categories may come from them too."""
+    options = draft.options
+    declared = {*map(group_name, listed(options.get("group_names")))}
+    declared.update(group for claim in options.get("claims") or () for group in claim.groups)
+    declared.update(draft.shift.shares if isinstance(draft.shift, SubgroupMix) else ())
+    return any(group not in declared for claim in draft.claims for group in claim.groups)
 
 
 def _splits_by_label(scored: Scored, draft: Draft) -> bool:

@@ -1,29 +1,22 @@
 """Reducing scored rows to the strata that a contract stores."""
 
-import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints
-from bridgecontract.bounds.mean.padding import padded, padding_for
 from bridgecontract.bounds.mean.remainders import added_remainders
-from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample
-from bridgecontract.bounds.mean.summary import LEAST_CELLS_PER_WEIGHT, MAX_CELLS, merge, summarize
+from bridgecontract.bounds.mean.sample import Remainders, Sample
+from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.columns import Codes
 from bridgecontract.heldout.layout import Layout
+from bridgecontract.heldout.privacy import stored_strata
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.metrics.catalog import Outcomes, outcomes_of
 from bridgecontract.records.evidence.held_out import (
-    MAX_STORED_VALUES,
-    AddedWeight,
-    Rounding,
     Stratum,
 )
 
-LEAST_CELLS = 64
-"""Fewer cells in a stratum cost tightness, so with many groups the contract grows instead."""
-LEAST_WEIGHTED_CELLS = 256
 _EVERY_CELL = 2**30
 
 
@@ -69,14 +62,9 @@ def strata_of(
     members = _members(keys)
     seen_groups = {key // len(labels) for key in members}
     members |= {g * len(labels): slice(0) for g in range(len(groups)) if g not in seen_groups}
-    least = LEAST_CELLS if units.weights is None else LEAST_WEIGHTED_CELLS
-    max_cells = min(max(least, MAX_CELLS // len(members)), MAX_STORED_VALUES // len(members))
-    if outcomes.support is not None and layout.clusters is None:
-        max_cells = _EVERY_CELL
-    padding = _padding_of(units, max_cells=max_cells, weight_cap=cap or 1.0)
-    rounds_at_once = units.gaps is None and padding is None
+    has_few_values = outcomes.support is not None and layout.clusters is None
 
-    def stratum(key: int, rows: Codes | slice) -> Stratum:
+    def summary(rows: Codes | slice) -> Sample:
         values, counts = units.values[rows], None if units.counts is None else units.counts[rows]
         kept = ~np.isnan(values) if outcomes.conditional else slice(None)
         weights = None if units.weights is None else units.weights[rows][kept]
@@ -85,43 +73,23 @@ def strata_of(
             low=outcomes.low,
             high=outcomes.high,
             counts=None if counts is None else counts[kept],
-            max_cells=max_cells if rounds_at_once else _EVERY_CELL,
+            max_cells=_EVERY_CELL,
             weights=weights,
             weight_cap=cap or 1.0,
         )
         if units.gaps is not None:
             sample = _with_gaps(sample, units.gaps[rows][kept], weights)
-        if padding is not None and sample.values.size > max_cells:
-            sample = padded(sample, padding)
-        if not rounds_at_once:
-            sample = merge([sample], max_cells=max_cells)
-        return stratum_of(
+        return replace(
             sample,
-            group=groups[key // len(labels)],
-            label=labels[key % len(labels)],
-            excluded=(len(values) if counts is None else int(counts.sum())) - sample.n or None,
+            support=outcomes.support if has_few_values else None,
+            excluded=(len(values) if counts is None else int(counts.sum())) - sample.n,
         )
 
-    return [stratum(key, members[key]) for key in sorted(members)]
-
-
-def stratum_of(
-    sample: Sample,
-    *,
-    group: str | None = None,
-    label: str | None = None,
-    excluded: int | None = None,
-) -> Stratum:
-    """A summary as a contract stores it."""
-    return Stratum(
-        group=group,
-        label=label,
-        values=sample.values.tolist(),
-        counts=sample.counts.tolist(),
-        weights=None if sample.weights is None else sample.weights.tolist(),
-        excluded=excluded,
-        rounding=Rounding(**asdict(sample.remainders)) if sample.remainders else None,
-        padding=AddedWeight(**asdict(sample.padding)) if sample.padding else None,
+    return stored_strata(
+        {
+            (groups[key // len(labels)], labels[key % len(labels)]): summary(members[key])
+            for key in sorted(members)
+        }
     )
 
 
@@ -133,19 +101,6 @@ def _units_of(scored: Scored, metric: str) -> Units:
         return rows
     weighted = weight_cap_of(scored, metric) is not None
     return _per_cluster(rows, layout, outcomes_of(scored.decision, metric), weighted=weighted)
-
-
-def _padding_of(units: Units, *, max_cells: int, weight_cap: float) -> Padding | None:
-    """One pivot and set of levels, so that the strata can be merged. None if weights are few."""
-    if units.weights is None:
-        return None
-    steps = max(1, min(math.isqrt(max_cells) // 2, max_cells // LEAST_CELLS_PER_WEIGHT - 1))
-    kept = units.weights > 0
-    if np.unique(units.weights[kept]).size <= steps:
-        return None
-    counts = None if units.counts is None else units.counts[kept]
-    values, weights = units.values[kept], units.weights[kept]
-    return padding_for(values, weights, counts, steps=steps, weight_cap=weight_cap)
 
 
 def _with_gaps(sample: Sample, gaps: Floats, weights: Floats | None) -> Sample:

@@ -15,7 +15,7 @@ from bridgecontract.bounds.excess.rules import (
     floor_excess,
     share_of,
 )
-from bridgecontract.bounds.mean.sample import Remainders, Sample, require_sample
+from bridgecontract.bounds.mean.sample import Sample, require_sample
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import AbsoluteError, LogLoss, Pinball, SquaredError
 from bridgecontract.records.classes import LinearClass
@@ -29,6 +29,7 @@ from bridgecontract.records.evidence.excess import (
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn
+from bridgecontract.rules.strata import remainders_of
 
 MORE_ROWS = "Use more rows, held out as well as for training, or fewer features."
 LESS_PENALTY = "Weaken the penalty, or drop weights: the solver has reached its own objective."
@@ -82,7 +83,7 @@ def _floor(evidence: FloorExcess, context: Context) -> list[Link]:
         counts=np.array(stored.counts, dtype=np.int64),
         low=0.0,
         high=limits.largest_loss(evidence.norm),
-        remainders=Remainders(**dict(stored.rounding)) if stored.rounding else None,
+        remainders=remainders_of(stored),
     )
     require_sample(losses)
     bound = floor_excess(

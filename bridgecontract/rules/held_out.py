@@ -1,6 +1,6 @@
 """The direct route: a metric bounded from held-out rows, on the reference or under a shift."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -9,16 +9,19 @@ from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.planning import scaled
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean
+from bridgecontract.bounds.mean.withheld import Side
+from bridgecontract.bounds.shift.balls import is_single_law
 from bridgecontract.bounds.shift.confidence import ball_estimate, ball_lower, ball_upper
+from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, outcomes_of
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import SHARE, Link, Query, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of, shares_of
-from bridgecontract.rules.strata import Strata
+from bridgecontract.rules.strata import Key, Strata
 
 
 @derive.register
@@ -32,7 +35,8 @@ def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
 
     @cache
     def overall() -> float:
-        return sample_upper(strata.sample(), delta=delta, method=evidence.method)
+        [[sample]] = strata.cases([(None, None)], "upper")
+        return sample_upper(sample, delta=delta, method=evidence.method)
 
     def carry(_: Reading, query: Query) -> Reading:
         claim, rows = query.claim, _Rows(context, evidence, strata, query)
@@ -118,33 +122,80 @@ class _Rows:
         return [self._mean(group) for group in groups or [None]]
 
     def _mean(self, group: str | None) -> _Mean:
-        populations = self.populations
+        populations, whole = self.populations, [(group, None)]
         if isinstance(populations, Mixture) and (group is None or self._is_by_label):
             shares = shares_of(populations, self.context.decision)
-            parts = (self._parts(list(shares), group), list(shares.values()))
-            return _bound(mixture_upper, mixture_lower, mixture_estimate, arguments=parts)
-        # A change of subgroup mix leaves the mean within each group as it is.
-        sample = self._oriented(self.strata.sample(group=group))
-        if populations and (ball := ball_of(populations)):
-            return _bound(ball_upper, ball_lower, ball_estimate, arguments=(sample, ball))
-        return _bound(sample_upper, sample_lower, sample_mean, arguments=(sample,))
+            limits = list(shares.values())
+            mean = self._over(
+                self._parts(list(shares), group),
+                lambda parts: _bound(mixture_upper, mixture_lower, mixture_estimate, parts, limits),
+                alone=not self._is_by_label,
+            )
+        elif populations and (ball := ball_of(populations)):
+            mean = self._over(
+                whole, lambda parts: _bound(ball_upper, ball_lower, ball_estimate, *parts, ball)
+            )
+            if is_single_law(ball):
+                return mean
+        else:
+            # A change of subgroup mix leaves the mean within each group as it is.
+            return self._over(
+                whole, lambda parts: _bound(sample_upper, sample_lower, sample_mean, *parts)
+            )
+        return self._as_found(mean, group) if group and self.evidence.groups_from_rows else mean
 
     @property
     def _is_by_label(self) -> bool:
         return isinstance(self.populations, LabelShift)
 
-    def _parts(self, names: Sequence[str], group: str | None) -> list[Sample]:
+    def _parts(self, names: Sequence[str], group: str | None) -> list[Key]:
         strata = self.strata
         if self._is_by_label and strata.has_labels:
-            return [self._oriented(strata.sample(group=group, label=name)) for name in names]
+            return [(group, name) for name in names]
         if not self._is_by_label and strata.groups and set(strata.groups) <= set(names):
-            return [self._oriented(strata.sample(group=name, alone=True)) for name in names]
+            return [(name, None) for name in names]
         raise Withdrawn(
             "strata-mismatch",
             f"The shift gives shares to {list(names)[:10]}, but the held-out rows are not split "
             "into those parts alone.",
             "Certify again with this shift, giving every class or group a share.",
         )
+
+    def _over(
+        self, keys: Sequence[Key], mean_of: Callable[[list[Sample]], _Mean], *, alone: bool = False
+    ) -> _Mean:
+        """A mean of some parts, bounded for the worst that any hidden rows may be."""
+        side = self.query.claim.side
+        other: Side = "lower" if side == "upper" else "upper"
+
+        def oriented(parts: list[Sample]) -> _Mean:
+            return mean_of([self._oriented(part) for part in parts])
+
+        def cases(side: Side) -> Iterator[_Mean]:
+            return map(oriented, self.strata.cases(keys, side, alone=alone))
+
+        def estimate() -> float | None:
+            return oriented([self.strata.stored(key, alone=alone) for key in keys]).estimate()
+
+        return _Mean(
+            upper=lambda **level: max(case.upper(**level) for case in cases(side)),
+            lower=lambda **level: min(case.lower(**level) for case in cases(other)),
+            estimate=estimate,
+        )
+
+    def _as_found(self, mean: _Mean, group: str) -> _Mean:
+        """Pay for a bound that leans on the share of a group which was read from the rows."""
+        factor = self.query.row_factor
+        outcomes = outcomes_of(self.context.decision, self.context.span.quantity)
+        rows, n = round(self.strata.size(group) * factor), round(self.strata.rows * factor)
+        ends = (outcomes.low, outcomes.high)
+        low, high = ends if self.query.claim.side == "upper" else (-ends[1], -ends[0])
+
+        def paid(bound: Callable[..., float], end: float, *, delta: float, method: str) -> float:
+            level = delta_for_found_group(rows, n=n, delta=delta)
+            return bound(delta=level, method=method) if level else end
+
+        return _Mean(partial(paid, mean.upper, high), partial(paid, mean.lower, low), mean.estimate)
 
     def _oriented(self, sample: Sample) -> Sample:
         if self.query.row_factor != 1:
@@ -161,8 +212,7 @@ def _bound(
     upper: Callable[..., float],
     lower: Callable[..., float],
     estimate: Callable[..., float | None],
-    *,
-    arguments: tuple[object, ...],
+    *arguments: object,
 ) -> _Mean:
     return _Mean(
         partial(upper, *arguments), partial(lower, *arguments), partial(estimate, *arguments)

@@ -1,5 +1,7 @@
 """Stored strata, regrouped into the samples that a claim and a shift call for."""
 
+import itertools
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +12,24 @@ import numpy as np
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample, require_sample
 from bridgecontract.bounds.mean.summary import merge
+from bridgecontract.bounds.mean.withheld import Side, with_worst, without_best
 from bridgecontract.bounds.shift.confidence_laws import LARGEST_SUPPORT
 from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
+
+Key = tuple[str | None, str | None]
+"""A group and a class. None stands for every group or every class."""
+
+MAX_CASES = 300
+_NOTHING = Stratum(values=(), counts=())
+
+
+def remainders_of(stratum: Stratum) -> Remainders | None:
+    """What rounding added to a stored stratum, if anything."""
+    if (stored := stratum.rounding) is None:
+        return None
+    return Remainders(stored.total, stored.squares, stored.largest, stored.unstated or 0.0)
 
 
 class Strata:
@@ -21,8 +37,9 @@ class Strata:
 
     def __init__(self, evidence: HeldOutMean, decision: Decision, metric: str) -> None:
         self._weight_cap = evidence.weight_cap
-        # In these two, None stands for every group or every label.
-        self._members: dict[tuple[str | None, str | None], list[Stratum]] = defaultdict(list)
+        self._unknown, self._strangers = evidence.unknown_rows, evidence.moved_rows()
+        del self._strangers[None]
+        self._members: dict[Key, list[Stratum]] = defaultdict(list)
         self._rows_by_label: Counter[str | None] = Counter()
         labels = {stratum.label for stratum in evidence.strata} - {None}
         unknown = sorted(map(str, labels - set(decision.class_names)))
@@ -39,25 +56,84 @@ class Strata:
                 self._rows_by_label[label] += stratum.rows
                 for group in {None, stratum.group}:
                     self._members[group, label].append(stratum)
+        self.rows = evidence.row_count
         groups = (stratum.group for stratum in evidence.strata if stratum.group is not None)
         self.groups = tuple(dict.fromkeys(groups))
 
     def has_group(self, group: str) -> bool:
         return (group, None) in self._members
 
+    def size(self, group: str) -> int:
+        """The number of rows in a group, wherever they are stored."""
+        own = sum(each.withheld or each.rows for each in self._members[group, None])
+        return own - self._strangers[group]
+
     def sample(
         self, *, group: str | None = None, label: str | None = None, alone: bool = False
     ) -> Sample:
-        """The rows of a group and a class, or of all.
+        """The rows of a group and a class, or of all; none of them if they are not known exactly.
 
-        The rows of other groups count as excluded, unless the group is taken `alone`.
+        The rows of other groups count as excluded, unless the group is taken `alone`. To hide a
+        small group, its rows may be among another's or left out. `cases` can still use those.
         """
-        if group is None and label is None:
+        is_exact = not (self._unknown if group is None else self._strangers[group])
+        if is_exact:
+            return self.stored((group, label), alone=alone)
+        blank = self._as_sample(_NOTHING, label)
+        return blank if group is None or alone else replace(blank, excluded=0)
+
+    def stored(self, key: Key, *, alone: bool = False) -> Sample:
+        """The rows as they are stored, with any strangers. It serves estimates, and no bound."""
+        group, label = key
+        if key == (None, None):
             return self._whole
-        sample = self._merged(self._members.get((group, label), []), label)
+        sample = self._merged(self._members.get(key, []), label)
         if group is None or alone:
             return sample
-        return replace(sample, excluded=self._rows_by_label[label] - sample.n)
+        if any(each.withheld for each in self._members.get((group, None), [])):
+            # No row of a class is known to lie outside the group, since its own may be any.
+            return replace(sample, excluded=0)
+        return replace(sample, excluded=self._rows_by_label[label] + self._unknown - sample.n)
+
+    def cases(self, keys: Sequence[Key], side: Side, *, alone: bool = False) -> list[list[Sample]]:
+        """What the rows of some disjoint parts may be, at their worst for a bound on that side.
+
+        One case has the true sizes and values no better than the true ones, so the worst bound
+        over the cases is valid. With nothing hidden there is one case, the rows themselves.
+        """
+        stored = [self.stored(key, alone=alone) for key in keys]
+        if self._unknown and keys[0][0] is None:
+            return [[with_worst(sample, self._unknown, side) for sample in stored]]
+        mixed = [place for place, (group, _) in enumerate(keys) if self._strangers[group]]
+        if not mixed:
+            return [stored]
+        ways = self._ways_to_be_strangers([keys[place] for place in mixed])
+        if not ways:
+            return [[self.sample(group=group, label=label, alone=alone) for group, label in keys]]
+        cases = [stored.copy() for _ in ways]
+        for case, way in zip(cases, ways, strict=True):
+            for place, counted in zip(mixed, way, strict=True):
+                own = without_best(stored[place], counted, side)
+                if own.excluded is not None:
+                    gone = self._strangers[keys[place][0]] if alone else 0
+                    own = replace(own, excluded=own.excluded + counted - gone)
+                case[place] = own
+        return cases
+
+    def _ways_to_be_strangers(self, keys: Sequence[Key]) -> list[list[int]]:
+        """How many of each part's counted rows may be strangers. Empty past `MAX_CASES`."""
+        host = keys[0][0]
+        strangers, parts = self._strangers[host], range(len(keys))
+        if any(group != host for group, _ in keys) or strangers > MAX_CASES:
+            return []
+        room = [sum(sum(each.counts) for each in self._members.get(key, [])) for key in keys]
+        room.append(sum(each.rows for each in self._members[host, None]) - sum(room))
+        places = [place for place, rows in enumerate(room) if rows]
+        if math.comb(len(places) + strangers - 1, strangers) > MAX_CASES:
+            return []
+        ways = map(Counter, itertools.combinations_with_replacement(places, strangers))
+        possible = (way for way in ways if all(way[place] <= room[place] for place in way))
+        return [[way[place] for place in parts] for way in possible]
 
     @cached_property
     def _whole(self) -> Sample:
@@ -66,11 +142,10 @@ class Strata:
     def _merged(self, strata: Sequence[Stratum], label: str | None) -> Sample:
         if len(strata) == 1:
             return self._as_sample(strata[0], label)
-        nothing = Stratum(values=(), counts=())
-        return merge(self._as_sample(stratum, label) for stratum in strata or [nothing])
+        return merge(self._as_sample(stratum, label) for stratum in strata or [_NOTHING])
 
     def _as_sample(self, stratum: Stratum, label: str | None) -> Sample:
-        outcomes, rounding = self._outcomes(label), stratum.rounding
+        outcomes = self._outcomes(label)
         support_helps = len(outcomes.support or ()) <= LARGEST_SUPPORT
         return Sample(
             values=np.array(stratum.values, dtype=np.float64),
@@ -79,7 +154,7 @@ class Strata:
             high=outcomes.high,
             support=outcomes.support if support_helps else None,
             excluded=(stratum.excluded or 0) if outcomes.conditional else None,
-            remainders=None if rounding is None else Remainders(**dict(rounding)),
+            remainders=remainders_of(stratum),
             weights=np.array(stratum.weights or (), dtype=np.float64) if self._weight_cap else None,
             weight_cap=self._weight_cap or 1.0,
             padding=None if stratum.padding is None else Padding(**dict(stratum.padding)),

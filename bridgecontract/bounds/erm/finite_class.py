@@ -6,7 +6,8 @@ hold: K − 1 of them, and not all K(K − 1) pairs.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +53,13 @@ class LossTable:
         """A summary of the member's loss minus the rival's; exact where the support is known."""
         values = self.columns[member] - self.columns[rival]
         max_cells = max_cells if self._levels is None else self.n
-        return summarize(values, low=-self.width, high=self.width, max_cells=max_cells)
+        sample = summarize(values, low=-self.width, high=self.width, max_cells=max_cells)
+        return replace(sample, support=self._differences)
+
+    @cached_property
+    def _differences(self) -> tuple[float, ...] | None:
+        levels = self._levels
+        return None if levels is None else tuple(np.unique(levels - levels[:, None]).tolist())
 
     def differences(self, member: int, *, max_cells: int) -> tuple[Sample, ...]:
         """The member's loss minus that of each rival that could give the largest upper bound."""

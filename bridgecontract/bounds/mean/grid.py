@@ -95,6 +95,19 @@ def finest_grid(
     return Grid(min(found)), found[min(found)]
 
 
+def short_step(most: float) -> float:
+    """The greatest of 1, 2 or 5 times a power of ten that is at most a positive number."""
+    digit, exponent = f"{most:.14e}"[0], f"{most:.14e}".partition("e")[2]
+    return float(f"{max(each for each in '125' if each <= digit)}e{exponent}")
+
+
+def steps_above(values: Floats, step: float) -> Floats:
+    """The least multiple of a `short_step` at or above each value, as a short decimal."""
+    digit, _, exponent = f"{step:.0e}".partition("e")
+    above, below = int(digit) * 10.0 ** max(int(exponent), 0), 10.0 ** max(-int(exponent), 0)
+    return np.maximum(_steps_up(values, above, below) * above / below, values) + 0.0
+
+
 def _step(rung: int) -> tuple[float, float]:
     """A rung's step as a fraction: a whole number over a power of ten prints shortest."""
     return 5 ** (rung % 2) * 10.0 ** max(rung // 2, 0), 10.0 ** max(-(rung // 2), 0)

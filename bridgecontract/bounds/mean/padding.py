@@ -63,15 +63,19 @@ def padded(sample: Sample, padding: Padding) -> Sample:
 
 
 def added_padding(parts: Sequence[Padding]) -> Padding | None:
-    """The padding of all the parts, or None if there is none."""
+    """The padding of all the parts, or None if there is none.
+
+    It has the levels that they share: leaving a level out only overstates what was added.
+    """
     if not parts:
         return None
     require(
-        len({(part.pivot, part.levels) for part in parts}) == 1,
+        len({(part.pivot, part.levels[0], part.levels[-1]) for part in parts}) == 1,
         "cannot merge summaries whose weights were padded to different levels or pivots",
     )
     total, squares = stored_sum(p.total for p in parts), stored_sum(p.squares for p in parts)
-    return replace(parts[0], total=total, squares=squares)
+    levels = set(parts[0].levels).intersection(*(part.levels for part in parts))
+    return Padding(parts[0].pivot, tuple(sorted(levels)), total, squares)
 
 
 def products_above(sample: Sample, t: float) -> Floats:

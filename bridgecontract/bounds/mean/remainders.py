@@ -27,13 +27,15 @@ def added_remainders(parts: Sequence[Remainders]) -> Remainders | None:
         total=stored_sum(part.total for part in parts),
         squares=stored_sum(part.squares for part in parts),
         largest=max(part.largest for part in parts),
+        unstated=stored_sum(part.unstated for part in parts),
     )
 
 
 def joined_remainders(parts: Sequence[Remainders], *, n: int) -> Remainders:
     """The remainders of n rows that each have one from every part. Their spreads at most add."""
     total, spread = sum(part.total for part in parts), sum(_spread(part, n) for part in parts)
-    return Remainders(total, spread**2 + total**2 / n, sum(part.largest for part in parts))
+    largest, unstated = sum(part.largest for part in parts), sum(part.unstated for part in parts)
+    return Remainders(total, spread**2 + (total + unstated) ** 2 / n, largest, unstated)
 
 
 def remainders_after(sample: Sample, gaps: Floats, *, flipped: bool = False) -> Remainders:
@@ -50,10 +52,10 @@ def remainders_after(sample: Sample, gaps: Floats, *, flipped: bool = False) -> 
     added, widest = float((counts * weighted).sum()), float(gaps.max())
     if widest == 0 and not flipped:
         return old
-    total = max(0.0, added - old.total) if flipped else added + old.total
+    total = max(0.0, added - old.total - old.unstated) if flipped else added + old.total
     spread = math.sqrt((counts * (weighted - added / rows) ** 2).sum()) + _spread(old, rows)
     largest = widest if flipped else widest + old.largest
-    return Remainders(total=total, squares=spread**2 + total**2 / rows, largest=largest)
+    return Remainders(total, spread**2 + (total + old.unstated) ** 2 / rows, largest, old.unstated)
 
 
 def remainder_deviation(remainders: Remainders, *, n: float) -> float:
@@ -73,7 +75,8 @@ def remainder_floor(
         ln(1 + y) >= y − y²/(2(1 − sμ)). That is Bernstein's form, so with ℓ = ln(1/δ)/N it is
         enough that d >= √(2ℓ(σ² + d²)) + μℓ, a quadratic in d.
     Checked: 2ℓ < 1; otherwise the floor is 0.
-    Assumed: `total` is the sum of the remainders, and `squares` at least their sum of squares.
+    Assumed: `total` is at most the sum of the remainders, and `squares` at least their sum of
+        squares. Where the floor is positive it rises with μ, so too low a sum is safe.
     """
     level = -math.log(delta) / (n + 1)
     if 2 * level >= 1:

@@ -24,6 +24,8 @@ class Remainders:
     total: float
     squares: float
     largest: float
+    unstated: float = 0.0
+    """The true sum lies between `total` and `total` plus this."""
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ def require_sample(sample: Sample) -> None:
         mass = float(counts.sum() if weights is None else counts @ weights) * (1 + 1e-6)
         require(
             0 <= remainders.largest < math.inf
+            and 0 <= remainders.unstated < math.inf
             and 0 <= remainders.total <= mass * remainders.largest
             and remainders.total**2 <= remainders.squares * sample.n * (1 + 1e-6) < math.inf,
             f"no {sample.n} rows have the remainders of this summary: {remainders}",

@@ -16,6 +16,7 @@ from bridgecontract.fitted.estimators.span import optimization_span
 from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
 from bridgecontract.fitted.excess import ExcessRisk, member_excess
 from bridgecontract.heldout.draft import Draft, SharedFields
+from bridgecontract.heldout.privacy import as_record
 from bridgecontract.metrics.catalog import BAYES
 from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass
@@ -29,7 +30,6 @@ from bridgecontract.records.evidence.excess import (
     FloorExcess,
     MeasuredIn,
 )
-from bridgecontract.records.evidence.held_out import Rounding, Stratum
 from bridgecontract.records.fields import Assumption, Unit
 from bridgecontract.records.spans import (
     ApproximationSpan,
@@ -218,10 +218,5 @@ def _excess_evidence(
     if excess.rule == "curvature" and excess.curvature:
         return CurvatureExcess(**asdict(excess.curvature), **shared)
     assert excess.floor is not None
-    sample = excess.floor.losses
-    losses = Stratum(
-        values=sample.values.tolist(),
-        counts=sample.counts.tolist(),
-        rounding=Rounding(**asdict(sample.remainders)) if sample.remainders else None,
-    )
+    losses = as_record(excess.floor.losses)
     return FloorExcess(method=method, losses=losses, floor=excess.floor.floor, **shared)

@@ -1,5 +1,6 @@
 """Held-out rows, reduced to counts."""
 
+from collections import Counter
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -24,6 +25,7 @@ MAX_STORED_VALUES = 200_000
 SKETCH_BITS = 1024
 UNUSED_ROWS = "The rows played no part in fitting or choosing the model, threshold or comparator."
 FROZEN_CANDIDATES = "Every candidate was frozen before these rows were seen, and none is left out."
+FIXED_SIZE = "The number of rows was fixed before any result on them was seen."
 MeanBound = Annotated[
     Literal["gaffke", "kl"],
     AnyCase,
@@ -37,6 +39,9 @@ class Rounding(Record):
     total: float = Field(ge=0, description="The sum over all rows.")
     squares: float = Field(ge=0, description="The sum of squares over all rows.")
     largest: float = Field(ge=0, description="The most on any row.")
+    unstated: Positive | None = Field(
+        default=None, description="By how much the sum may exceed total, to hide a few rows."
+    )
 
 
 class AddedWeight(Record):
@@ -67,12 +72,25 @@ class Stratum(Record):
     excluded: Count | None = Field(default=None, description="Rows that the rate leaves out.")
     rounding: Rounding | None = Field(default=None, description="If the values were rounded up.")
     padding: AddedWeight | None = Field(default=None, description="If the weights were rounded up.")
+    withheld: Size | None = Field(
+        default=None, description="The size of a group too small to show its rows."
+    )
+    stored_with: Label | None = Field(
+        default=None,
+        description="The group whose strata also count the withheld rows. If absent, the strata "
+        "of no group count them, and where there are none they are unknown.",
+    )
 
     @model_validator(mode="after")
     def _lines_up(self) -> Self:
         sizes = {len(self.values), len(self.counts if self.weights is None else self.weights)}
         require(sizes == {len(self.counts)}, "values, counts and weights need the same length")
         require(self.padding is None or self.weights, "padding needs weights")
+        require(self.withheld or self.stored_with is None, "stored_with needs withheld")
+        require(
+            not self.withheld or (self.group and not self.rows and self.label is None),
+            "a stratum with withheld rows has a group, and no label or rows of its own",
+        )
         return self
 
     @property
@@ -123,6 +141,9 @@ class HeldOutMean(Evidence):
         default=None,
         description="How many single-group claims share one delta. The number of groups if absent.",
     )
+    groups_from_rows: Literal[True] | None = Field(
+        default=None, description="Some claim is on a group that was read from the rows."
+    )
     selected_from: Size | None = Field(
         default=None, description="Among how many frozen candidates these rows chose the model."
     )
@@ -133,22 +154,25 @@ class HeldOutMean(Evidence):
     rows: Rows | None = Field(default=None, description="Which rows were used.")
     observed: Observed | None = Field(default=None, description="Figures for comparison.")
 
-    assumes = (INDEPENDENT_ROWS, UNUSED_ROWS)
+    assumes = (INDEPENDENT_ROWS, UNUSED_ROWS, FIXED_SIZE)
     checks = ("Every held-out value is one that the decision's target allows.",)
 
     @model_validator(mode="after")
     def _is_a_partition(self) -> Self:
         keys = {(stratum.group, stratum.label) for stratum in self.strata}
         require(len(keys) == len(self.strata), "two strata have the same group and label")
+        shown = [stratum for stratum in self.strata if not stratum.withheld]
+        has_pool = len(shown) < len(self.strata)
         require(
-            len({(group is None, label is None) for group, label in keys}) == 1,
+            len({(has_pool or each.group is None, each.label is None) for each in shown}) <= 1,
             "give a group in every stratum or in none, and the same for label",
         )
         require(
-            all((each.weights is None) == (self.weight_cap is None) for each in self.strata),
+            all((each.weights is None) == (self.weight_cap is None) for each in shown),
             "give weight_cap together with weights in every stratum, or neither",
         )
-        require(len({group for group, _ in keys}) <= MAX_NAMES, f"more than {MAX_NAMES} groups")
+        groups = {group for group, _ in keys} - {None}
+        require(len(groups) <= MAX_NAMES, f"more than {MAX_NAMES} groups")
         cells = sum(len(stratum.values) for stratum in self.strata)
         require(
             cells <= MAX_STORED_VALUES,
@@ -157,12 +181,48 @@ class HeldOutMean(Evidence):
         require(self.row_count <= MAX_COUNT, f"more than {MAX_COUNT} rows")
         return self
 
+    @model_validator(mode="after")
+    def _accounts_for_withheld_rows(self) -> Self:
+        if not (moved := self.moved_rows()):
+            return self
+        stored: Counter[str | None] = Counter()
+        for stratum in self.strata:
+            if not stratum.withheld:
+                stored[stratum.group] += stratum.rows
+        require(
+            not any(each.withheld and each.group in stored for each in self.strata),
+            "a group with withheld rows has no other stratum",
+        )
+        require(
+            stored[None] in (0, moved[None]),
+            f"the strata of no group hold {stored[None]} rows, but {moved[None]} are withheld",
+        )
+        for host in moved.keys() - {None}:
+            require(self.weight_cap is None, "weighted rows cannot be stored with another group")
+            require(stored[host] >= moved[host], f"the group {host!r} lacks the withheld rows")
+        return self
+
     def assumed(self) -> tuple[str, ...]:
-        return (INDEPENDENT_ROWS, FROZEN_CANDIDATES) if self.selected_from else self.assumes
+        chosen = {UNUSED_ROWS: FROZEN_CANDIDATES} if self.selected_from else {}
+        return tuple(chosen.get(clause, clause) for clause in self.assumes)
+
+    def moved_rows(self) -> Counter[str | None]:
+        """The number of withheld rows, by the group that they are stored with."""
+        moved: Counter[str | None] = Counter()
+        for stratum in self.strata:
+            if stratum.withheld:
+                moved[stratum.stored_with] += stratum.withheld
+        return moved
+
+    @property
+    def unknown_rows(self) -> int:
+        """The withheld rows that no stratum counts."""
+        pooled = any(stratum.group is None and stratum.rows for stratum in self.strata)
+        return 0 if pooled else self.moved_rows()[None]
 
     @property
     def row_count(self) -> int:
-        return sum(stratum.rows for stratum in self.strata)
+        return sum(stratum.rows for stratum in self.strata) + self.unknown_rows
 
     @property
     def summary(self) -> str:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.heldout import strata
+from bridgecontract.heldout import privacy
 from bridgecontract.heldout.tables import reduction
 
 BINARY = {"label": "y", "score": "score"}
@@ -58,7 +58,7 @@ def test_one_pass_costs_next_to_nothing(case, rows_of, both, reads, tmp_path, mo
     ours, theirs = both(saved(rows, tmp_path), rows, **CASES[case])
     assert_nearly_as_tight(ours, theirs)
     assert reads == [False, False]
-    monkeypatch.setattr(strata, "MAX_CELLS", 10**5)
+    monkeypatch.setattr(privacy, "MAX_CELLS", 10**5)
     _, unrounded = both(tmp_path / "rows.csv", rows, **CASES[case])
     assert bound_of(ours) >= bound_of(unrounded)
 
