@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.source import Column
 
-LABEL, COUNT = "label", "count"
+LABEL, COUNT = "labels", "counts"
 MAX_TITLE_LINES = 100
 _HEADINGS_SHOWN = 20
 
