@@ -1,6 +1,7 @@
 """Strata whose rows take two values, and the sharp bound on a mixture of two of them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -24,6 +25,11 @@ LEVEL_MARGIN = 1e-6
 def is_binary(sample: Sample) -> bool:
     """Whether a row is known in advance to take only the two ends of its range."""
     return sample.support is not None and set(sample.support) <= {sample.low, sample.high}
+
+
+def are_plain_binary(samples: Sequence[Sample]) -> bool:
+    """Whether any two of the strata suit `binary_pair_upper`."""
+    return all(is_binary(s) and s.weights is None and s.low < s.high and s.n for s in samples)
 
 
 def event_count(sample: Sample) -> int:

@@ -8,6 +8,7 @@ the shares are shares of the total weight.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from bridgecontract.bounds.mean.sample import Method, Sample, require_sample
 from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.roots import last_safe
 from bridgecontract.bounds.shift.worst_case import finite_width, step_down, step_up
+from bridgecontract.bounds.strata.betting import betting_upper
 from bridgecontract.bounds.strata.binary import binary_pair_upper, is_binary
+from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.pooling import chernoff_upper, pooled_upper
 from bridgecontract.bounds.strata.shares import Shares, ShareSet, require_feasible, share_set
 
@@ -31,7 +34,12 @@ MANY_STRATA = 4
 
 
 def mixture_upper(
-    samples: Sequence[Sample], shares: Shares, *, delta: float, method: Method = "gaffke"
+    samples: Sequence[Sample],
+    shares: Shares,
+    *,
+    delta: float,
+    method: Method = "gaffke",
+    betting: bool = False,
 ) -> float:
     """Bound the largest mean over the mixtures, given one (least, greatest) share per stratum.
 
@@ -56,6 +64,10 @@ def mixture_upper(
         worst = _union(samples, limits, partial(sample_upper, method=method), delta, upper=True)
     elif len(samples) == 2 and all(map(is_binary, samples)):
         worst = binary_pair_upper(samples[0], samples[1], limits, delta=delta)
+    elif betting and unsure.sum() == 2:
+        worst = _worst_corner(samples, unsure, limits, delta, method)
+    elif betting and method == "gaffke":
+        worst = betting_upper(samples, limits, delta=delta)
     elif unsure.sum() >= MANY_STRATA and all(map(is_binary, samples)):
         worst = chernoff_upper(samples, unsure, limits, delta=delta)
     else:
@@ -127,6 +139,20 @@ def _extremes(samples: Sequence[Sample], limits: ShareSet, relevant: list[Sample
         return []
     pairs = zip(samples, limits.greatest, strict=True)
     return [s for s, greatest in pairs if greatest > 0 and s.support != ()] or relevant
+
+
+def _worst_corner(
+    samples: Sequence[Sample], unsure: Bools, limits: ShareSet, delta: float, method: Method
+) -> float:
+    """The worst case when only two strata have unknown means."""
+    pair, means = list(compress(samples, unsure)), np.array([float(s.high) for s in samples])
+
+    def largest(levels: tuple[float, float]) -> float:
+        bounds = zip(pair, levels, strict=True)
+        means[unsure] = [sample_upper(s, delta=level, method=method) for s, level in bounds]
+        return limits.largest_mean(means)
+
+    return max(map(largest, corner_levels(pair, delta=delta)))
 
 
 def _union(

@@ -24,12 +24,16 @@ class ShareSet:
 
     def heaviest(self, values: Floats) -> Floats:
         """The shares that give the largest mean of the values, which run along the last axis."""
+        return self.least + self.filled(values)
+
+    def filled(self, values: Floats) -> Floats:
+        """What those shares add to the least ones."""
         order = np.argsort(-values, axis=-1)
         room = (self.greatest - self.least)[order]
         spare = 1 - self.least.sum() - (np.cumsum(room, axis=-1) - room)
         extra = np.empty_like(room)
         np.put_along_axis(extra, order, np.clip(spare, 0.0, room), axis=-1)
-        return self.least + extra
+        return extra
 
     def largest_mean(self, values: Floats) -> float:
         """The largest mean of one value per stratum."""

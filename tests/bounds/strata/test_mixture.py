@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.bounds.strata.pooling import _surprise_corners, _surprise_limits
 from tests.bounds.shift_oracles import binary, discrete, solved_mixture
+from tests.bounds.strata.oracles import worst_miss
 
 PRIOR = [(0.05, 0.3), (0.7, 0.95)]
 GROUP_SHARES = [(0.3, 0.6), (0.2, 0.4), (0.1, 0.4)]
@@ -21,18 +21,6 @@ GROUP_SHARES = [(0.3, 0.6), (0.2, 0.4), (0.1, 0.4)]
 
 def prior(least, greatest):
     return [(least, greatest), (1 - greatest, 1 - least)]
-
-
-def worst_miss(bound, sizes, rates, truth, *, upper=True):
-    """The largest exact miss chance of a bound on the event counts of independent strata."""
-    outcomes = np.array(list(itertools.product(*(range(n + 1) for n in sizes))))
-    bounds, sign = np.array([bound(*events) for events in outcomes.tolist()]), 1 if upper else -1
-    chances = [stats.binom.pmf(np.arange(n + 1), n, rates[:, None]) for n in sizes]
-    misses = []
-    for point in itertools.product(range(len(rates)), repeat=len(sizes)):
-        chance = np.prod([chances[k][i][outcomes[:, k]] for k, i in enumerate(point)], axis=0)
-        misses.append(chance @ (sign * (truth(*rates[list(point)]) - bounds) > 0))
-    return max(misses)
 
 
 def test_pooling_beats_the_union_bound():
