@@ -8,11 +8,14 @@ import pytest
 from scipy import optimize, special, stats
 
 import bridgecontract as bc
+from benchmarks.audit import tables
 from benchmarks.audit.__main__ import main
-from benchmarks.audit.cases import Enumerated, Sampled, Trial, unless
+from benchmarks.audit.cases import Enumerated, Sampled, Trial, overlooked, unless
 from benchmarks.audit.catalog import CASES, TOPICS
+from benchmarks.audit.faults import TooTight
 from benchmarks.audit.mutations import MUTATIONS
 from benchmarks.audit.shifts import SHIFTS
+from benchmarks.audit.studies import Study, coins
 from benchmarks.audit.worst_case import worst_ratio
 from bridgecontract.records import evidence
 from bridgecontract.records.evidence.base import Evidence
@@ -27,9 +30,54 @@ def test_case_holds_and_uses_what_it_covers(name):
     assert set(CASES[name].covers) <= finding.used
 
 
+@pytest.mark.parametrize("name", CASES)
+def test_case_fails_when_its_bound_is_badly_wrong(name):
+    case = CASES[name]
+    assert not overlooked(case), (
+        f"with the fault '{case.fault.name}', it still holds: see Adding a case in docs/audit.md"
+    )
+    assert getattr(case.fault, "error", 0) <= 0.9
+
+
+def test_a_case_with_too_much_slack_is_found_out():
+    rare = Study(coins(0.01), {})
+    assert overlooked(rare.enumerated("slack", n=20)) == ["slack"]
+    assert overlooked(rare.enumerated("slack", n=20), TooTight(0.99)) == []
+
+
+def test_a_case_that_ignores_the_library_is_found_out():
+    assert overlooked(Sampled("idle", lambda _: Trial([1.0]), trials=2, delta=0)) == ["idle"]
+
+
+def test_a_rule_cannot_hide_behind_another():
+    case = Study(coins(), {}).enumerated("two", n=5, covers=["held-out-mean/1", "oracle"])
+    assert overlooked(case) == ["oracle"]
+
+
+def test_too_few_trials_cannot_be_asked_for():
+    wrong = Sampled("wrong", lambda _: Trial([-1.0]), trials=2, quick_trials=2, delta=0.2)
+    assert not wrong.run(quick=True).holds
+
+
+@pytest.mark.parametrize("rate", np.linspace(0.3, 0.7, 9))
+def test_stopping_early_changes_no_verdict(rate):
+    case = Sampled("early", lambda rng: Trial([rng.random() - rate]), trials=20, delta=0.2)
+    for seed in range(5):
+        whole, stopped = (case.run(quick=False, seed=seed, until_failed=stop) for stop in (0, 1))
+        assert whole.holds == stopped.holds
+
+
+def test_a_fault_is_gone_afterwards():
+    contract = bc.certify_losses([0, 0, 1, 0])
+    bound = contract.evaluate().bound
+    with TooTight(0.5).applied():
+        assert contract.evaluate().bound == bound / 2
+    assert contract.evaluate().bound == bound
+
+
 @pytest.mark.parametrize("mutation", MUTATIONS, ids=lambda mutation: mutation.name)
 def test_mutation_is_caught(mutation):
-    assert not mutation.run(quick=True).holds
+    assert not mutation.run(quick=True, until_failed=True).holds
 
 
 def rules_under(kind):
@@ -128,3 +176,19 @@ def test_the_command_reports_and_sets_its_status(capsys):
         assert main(["by Markov", "--quick"]) == 1
     assert "an expectation, by Markov **failed**" in capsys.readouterr().out
     assert main(["no such case"]) == 1
+
+
+def test_the_command_writes_the_tables_and_keeps_the_prose(tmp_path, monkeypatch):
+    prose = tables.PAGE.read_text(encoding="utf-8").partition(tables.MARK)
+    assert prose[1]
+    page = tmp_path / "audit.md"
+    page.write_text("".join(prose[:2]) + "stale", encoding="utf-8")
+    monkeypatch.setattr(tables, "PAGE", page)
+    monkeypatch.setattr(tables, "TOPICS", {"Means": [CASES["five rows"]]})
+    monkeypatch.setattr(tables, "MUTATIONS", MUTATIONS[:1])
+    assert main(["--write", "--quick"]) == 0
+    kept, _, written = page.read_text(encoding="utf-8").partition(tables.MARK)
+    assert kept == prose[0]
+    assert "stale" not in written
+    assert "| 50% too tight |\n\n1 of 1 cases hold" in written
+    assert written.endswith("1 of 1 mutations are caught.\n")

@@ -96,13 +96,19 @@ class Sampled:
     fault: Fault = BADLY_WRONG
     truth_error: float = TRUTH_ERROR
 
-    def run(self, *, quick: bool, seed: int = 0) -> Finding:
+    def run(self, *, quick: bool, seed: int = 0, until_failed: bool = False) -> Finding:
+        """With `until_failed`, trials stop once the case has failed, so its rate is too low."""
         rng = np.random.default_rng([seed, zlib.crc32(self.name.encode())])
         size = (self.quick_trials or self.trials // QUICK_SHARE) if quick else self.trials
         size = max(size, LEAST_TRIALS if self.delta else 2)
-        trials = [self.trial(rng) for _ in range(size)]
-        worst = _Worst(trials, np.ones((size, 1)), self.truth_error)
+        trials = [self.trial(rng)]
         tail = INTERVAL_DELTA / max(1, len(trials[0].names))
+        tolerated = stats.binom.isf(tail, size, self.delta) if self.delta else 0
+        missed = _misses(trials[0], self.truth_error)
+        while len(trials) < size and not (until_failed and missed.max() > tolerated):
+            trials.append(self.trial(rng))
+            missed += _misses(trials[-1], self.truth_error)
+        worst = _Worst(trials, np.ones((len(trials), 1)), self.truth_error)
         interval = stats.binomtest(round(worst.missed), size).proportion_ci(1 - 2 * tail)
         return worst.finding(f"{size:,} trials", self.delta, worst.missed / size, *interval)
 
@@ -123,7 +129,7 @@ class Enumerated:
     covers: Iterable[str] = ()
     fault: Fault = BADLY_WRONG
 
-    def run(self, *, quick: bool, seed: int = 0) -> Finding:
+    def run(self, *, quick: bool, seed: int = 0, until_failed: bool = False) -> Finding:
         n = (self.quick_n or self.n) if quick else self.n
         samples, chances = likely_samples(n, self.masses)
         worst = _Worst([self.trial(counts) for counts in samples], chances, TRUTH_ERROR)
@@ -143,7 +149,7 @@ def overlooked(case: Case, fault: Fault | None = None, *, seed: int = 0) -> list
 
     def holds(only: str | None) -> bool:
         with (fault or case.fault).applied(only):
-            return case.run(quick=True, seed=seed).holds
+            return case.run(quick=True, seed=seed, until_failed=True).holds
 
     return [only or case.name for only in list(case.covers) or [None] if holds(only)]
 
@@ -159,15 +165,21 @@ def likely_samples(n: int, masses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return samples[likely], chances[likely]
 
 
+def _misses(trial: Trial, truth_error: float) -> np.ndarray:
+    """1 for a miss, by population and separate statement. A margin that is NaN is a miss."""
+    misses = ~(np.atleast_2d(trial.margins).astype(float) >= -truth_error)
+    return 1 * (misses if trial.names else misses.any(axis=1, keepdims=True))
+
+
 class _Worst:
     """The population and statement with the greatest weight of misses, or else the least slack."""
 
     def __init__(self, trials: Sequence[Trial], weights: np.ndarray, truth_error: float) -> None:
         self._trials, names = trials, trials[0].names
         margins = np.array([np.atleast_2d(trial.margins) for trial in trials], dtype=float)
-        misses = ~(margins >= -truth_error)
+        misses = np.array([_misses(trial, truth_error) for trial in trials])
         if not names:
-            margins, misses = margins[..., :1], misses.any(axis=2, keepdims=True)
+            margins = margins[..., :1]
         missed = np.einsum("tp,tps->ps", weights, misses)
         finite = np.isfinite(margins) * weights[..., None]
         with np.errstate(invalid="ignore"):

@@ -2,10 +2,12 @@
 
 from benchmarks.audit import (
     calibration,
+    candidates,
     composition,
     convergence,
     decisions,
     deviation,
+    excess,
     held_out,
     joint,
     kmeans,
@@ -18,9 +20,11 @@ TOPICS = {
     "Shifts": shifts.CASES,
     "Several claims, groups and clusters": joint.CASES,
     "Selection and monitoring": decisions.CASES,
+    "Candidates": candidates.CASES,
     "Composition and rounding": composition.CASES,
     "Calibration": calibration.CASES,
     "Deviation": deviation.CASES,
+    "Excess risk": excess.CASES,
     "Fitted models": training.CASES + kmeans.CASES,
     "Convergence": convergence.CASES,
 }

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -10,6 +11,7 @@ import numpy as np
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Enumerated, Sampled, Trial, unless
+from benchmarks.audit.faults import Patch, after, instead
 from benchmarks.audit.shifts import BALLS, MIXTURES
 from benchmarks.audit.studies import SAMPLED_DELTA
 from benchmarks.audit.worst_case import worst_population
@@ -50,6 +52,12 @@ def _unknown(rng):
     return Trial([unless(result.bound is not None)], frozenset([bc.Unknown().rule]))
 
 
+def _zero_for_none(result: bc.Result) -> bc.Result:
+    return replace(
+        result, claims=[replace(each, bound=each.bound or 0.0) for each in result.claims]
+    )
+
+
 def _markov(counts):
     """A gap of mean 0.001 is either 0 or large. The one row of the sample says which."""
     mean = span("objective-gap", 0.001, confidence={"form": "expectation", "delta": 0.05})
@@ -70,8 +78,11 @@ def _two_random_spans(counts):
     return Trial.against(result, (0.01 + 0.1 * counts[1]) + 2 * (0.01 + 0.1 * counts[2]))
 
 
-def _bare_bound(comparator: str | None, shift, rng):
-    """A true bound on the reference population is shifted with no rows at hand."""
+def _bare_bound(comparator: str | None, shift, rng, *, counted: bool):
+    """A true bound on the reference population is shifted with no rows at hand.
+
+    A mixture's reference shares are `counted` in a sample, or else are the true ones.
+    """
     masses, ours = rng.dirichlet(np.full(4, 0.5)), _RULES[rng.integers(4)]
     rivals = {None: np.zeros((1, 4)), "bayes": _RULES, "incumbent": _RULES[[rng.integers(4)]]}
     gaps, delta = ours - rivals[comparator], None
@@ -79,7 +90,8 @@ def _bare_bound(comparator: str | None, shift, rng):
     truth = _worst_mean(gaps, masses, shift, strata)
     if shift in MIXTURES.values():
         names = ["negative", "positive"] if strata is _LABEL else ["a", "b"]
-        second = int(rng.binomial(2000, masses[strata == strata[-1]].sum()))
+        share = masses[strata == strata[-1]].sum()
+        second = int(rng.binomial(2000, share)) if counted else round(2000 * share)
         counts = dict(zip(names, (2000 - second, second), strict=True))
         shift, delta = shift.replace(reference_counts=counts), SAMPLED_DELTA
     known = [span("risk", min(1, ours @ masses))]
@@ -98,8 +110,8 @@ def _worst_mean(gaps, masses, shift, strata) -> float:
     return (shifted * gaps).sum(axis=1).max()
 
 
-def _any_bare_bound(comparator: str | None, shifts, rng):
-    return _bare_bound(comparator, shifts[rng.integers(len(shifts))], rng)
+def _any_bare_bound(comparator: str | None, shifts, rng, *, counted: bool = False):
+    return _bare_bound(comparator, shifts[rng.integers(len(shifts))], rng, counted=counted)
 
 
 def _exact_sum(rng):
@@ -147,12 +159,18 @@ def _printed(rng):
 
 _sure = partial(Sampled, delta=0, trials=300, quick_trials=30)
 _to_the_last_bit = partial(_sure, truth_error=0)
-_BALLS = list(BALLS.values())
+_BALLS, _MIXTURES = list(BALLS.values()), list(MIXTURES.values())
 _QUANTITIES = {"risk": None, "regret against a model": "incumbent", "Bayes regret": "bayes"}
 
 CASES = [
     _sure("four stated terms, all attained", _opposite_deviations, covers=["stated/1"]),
-    _sure("an unknown span gives no bound", _unknown, trials=60, covers=["unknown"]),
+    _sure(
+        "an unknown span gives no bound",
+        _unknown,
+        trials=60,
+        covers=["unknown"],
+        fault=Patch("an unknown is taken for zero", ":Contract.evaluate", after(_zero_for_none)),
+    ),
     Enumerated(
         "an expectation, by Markov", _markov, np.column_stack([1 - _BAD_RUNS, _BAD_RUNS]), n=1
     ),
@@ -166,16 +184,28 @@ CASES = [
         partial(_any_bare_bound, "bayes", [ball.replace(covariate_only=True) for ball in _BALLS]),
     ),
     *(
-        Sampled(
+        _sure(
             f"bare {name}, in a mixture",
-            partial(_any_bare_bound, rival, list(MIXTURES.values())),
-            trials=300,
-            delta=SAMPLED_DELTA,
+            partial(_any_bare_bound, rival, _MIXTURES),
+            quick_trials=60,
         )
         for name, rival in _QUANTITIES.items()
+    ),
+    Sampled(
+        "bare risk, in a mixture with counted shares",
+        partial(_any_bare_bound, None, _MIXTURES, counted=True),
+        trials=300,
+        quick_trials=60,
+        delta=SAMPLED_DELTA,
     ),
     _to_the_last_bit("rounding of a sum", _exact_sum),
     _to_the_last_bit("rounding of a root", _exact_root),
     _to_the_last_bit("rounding of a binomial tail", _exact_tail),
-    _to_the_last_bit("rounding of a printed bound", _printed),
+    _to_the_last_bit(
+        "rounding of a printed bound",
+        _printed,
+        fault=Patch(
+            "rounded to nearest", "base.rounding:ROUND_CEILING", instead("ROUND_HALF_EVEN")
+        ),
+    ),
 ]

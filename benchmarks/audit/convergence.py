@@ -7,26 +7,36 @@ from functools import partial
 import numpy as np
 
 import bridgecontract as bc
-from benchmarks.audit.cases import Sampled, Trial
+from benchmarks.audit.cases import Enumerated, Sampled, Trial
+from benchmarks.audit.faults import TooTight
+from benchmarks.audit.studies import coins
 from benchmarks.audit.written import evaluate, span
 
 _STEPS, _SIZE, _VARIANCE, _DECAY = 5, 3, 0.5, 1.5
-_C1, _C2 = 0.1, 0.6
 
 
 @dataclass(frozen=True)
 class Quadratic:
-    """f(x) = x·Ax/2 from a start, with a step that is stable for it. A third of them are round."""
+    """f(x) = x·Ax/2 from a start, with a step that is stable for it.
+
+    Some are round. Others are a ridge along the diagonal, where coordinate methods are slowest.
+    """
 
     A: np.ndarray
     start: np.ndarray
     alpha: float
+    c2: float
+    """The constant of Wolfe's curvature condition."""
 
     @classmethod
     def random(cls, rng) -> "Quadratic":
-        axes = np.linalg.qr(rng.normal(size=(_SIZE, _SIZE)))[0]
+        basis = rng.normal(size=(_SIZE, _SIZE))
         curvatures = np.append(1, rng.uniform(rng.choice([0.05, 0.5, 1]), 1, _SIZE - 1))
-        return cls(axes * curvatures @ axes.T, rng.normal(size=_SIZE), rng.uniform(0.05, 1.9))
+        if rng.random() < 0.25:
+            basis[:, 0], curvatures[1:] = 1, 0.01
+        axes = np.linalg.qr(basis)[0]
+        steps = rng.uniform(0.05, 1.9), rng.uniform(0.3, 0.9)
+        return cls(axes * curvatures @ axes.T, rng.normal(size=_SIZE), *steps)
 
     def gaps(self, points: np.ndarray) -> np.ndarray:
         return (points @ self.A * points).sum(axis=-1) / 2
@@ -66,12 +76,12 @@ def _blocks(f: Quadratic, *, blocks, name: str, **constants):
 
 def _wolfe(f: Quadratic):
     """Each step is the shortest that the curvature condition allows."""
-    lengths = np.diag((1 - _C2) / np.diag(f.A))
+    lengths = np.diag((1 - f.c2) / np.diag(f.A))
 
     def moves(points, _):
         return [points - length * (points @ f.A) for length in lengths]
 
-    return moves, {"c1": _C1, "c2": _C2, "n": _SIZE, "Lmax": np.diag(f.A).max()}
+    return moves, {"c1": 0.98 * f.c2, "c2": f.c2, "n": _SIZE, "Lmax": np.diag(f.A).max()}
 
 
 _coordinates = partial(_blocks, blocks=[[0], [1], [2]], name="Lmax")
@@ -117,36 +127,33 @@ def _in_expectation(entry: str, rng):
 
 def _svrg(rng):
     """Two summands in one variable. The first two moments of an inner iterate follow exactly."""
-    curvatures, inner = np.array([rng.uniform(0, 1), 1]), 400
-    mean, alpha = curvatures.mean(), rng.uniform(0.03, 0.2)
+    curvatures, alpha = np.array([rng.uniform(0, 1), 1]), np.exp(rng.uniform(-5, -1.6))
+    mean = curvatures.mean()
+    inner = int(rng.uniform(1.2, 3) / (alpha * mean * (1 - 4 * alpha)))
     kept, added = 1 - alpha * curvatures, alpha * (curvatures - mean)
     first, second, shrinks = 1.0, 1.0, 0.0
     for _ in range(inner):
         shrinks += second / inner
         second = np.mean(kept**2 * second + 2 * kept * added * first + added**2)
         first *= kept.mean()
-    result = bc.rates.bound("svrg", k=2, alpha=alpha, L=mean, mu=mean, Lrow=1, p=inner, gap0=1)
-    return Trial([result.value - shrinks**2], frozenset(["svrg"]))
+    result = bc.rates.bound("svrg", k=1, alpha=alpha, L=mean, mu=mean, Lrow=1, p=inner, gap0=1)
+    return Trial([result.value - shrinks], frozenset(["svrg"]))
 
 
 _TARGET = bc.BoundedLoss(name="quadratic", low=0, high=1000)
+_NOISY = coins().masses
+"""The chances of no noise and of noise in a step."""
 
 
-def _in_a_contract(optimization, gap: float) -> Trial:
+def _in_a_contract(optimization) -> bc.Result:
     exact = span("uniform-deviation", 0)
-    result = evaluate(
+    return evaluate(
         "best-in-class", {"target": _TARGET}, optimization=optimization, estimation=exact
     )
-    return Trial.against(result, gap)
 
 
-def _run(rng, *, noisy: bool):
-    """One run. Its noise is rare and large, which is the hard case for Markov's inequality."""
-    f, runs = Quadratic.random(rng), bc.runs
-    point = f.start
-    for _ in range(_STEPS):
-        noise = rng.choice([-1, 0, 1], p=[0.025, 0.95, 0.025]) * np.sqrt(20 * _VARIANCE)
-        point = point - f.alpha * (f.A @ point + noisy * noise * np.eye(_SIZE)[0])
+def _run(f: Quadratic, *, noisy: bool) -> bc.Result:
+    runs = bc.runs
     manifest = runs.RunManifest(
         name="run",
         target=_TARGET,
@@ -169,7 +176,19 @@ def _run(rng, *, noisy: bool):
     outcome = runs.RunOutcome(
         manifest=manifest.digest, tuning_trials=1, stopping_event="budget", **spent
     )
-    return _in_a_contract(runs.check_run(manifest, outcome).span(owner="audit"), f.gaps(point))
+    return _in_a_contract(runs.check_run(manifest, outcome).span(owner="audit"))
+
+
+def _descent(rng):
+    f = Quadratic.random(rng)
+    point = np.linalg.matrix_power(np.eye(_SIZE) - f.alpha * f.A, _STEPS) @ f.start
+    return Trial.against(_run(f, noisy=False), f.gaps(point))
+
+
+def _last_step(counts):
+    """A full step on a round bowl leaves only the last noise. It is rare and large, or else 0."""
+    result = _run(Quadratic(np.eye(_SIZE), np.ones(_SIZE), alpha=1.0, c2=0.5), noisy=True)
+    return Trial.of(result, (result.bound - counts[1] * _VARIANCE / (2 * _NOISY[:, 1]))[:, None])
 
 
 def _stopping_test(rng):
@@ -187,15 +206,15 @@ def _stopping_test(rng):
         references=references,
         source="audit",
     )
-    return _in_a_contract(span("objective-gap", evidence), gap)
+    return Trial.against(_in_a_contract(span("objective-gap", evidence)), gap)
 
 
-_sure = partial(Sampled, trials=200, quick_trials=20, delta=0)
+_sure = partial(Sampled, trials=400, quick_trials=60, delta=0)
 
 CASES = [
     *(_sure(entry, partial(_in_expectation, entry), covers=[entry]) for entry in _METHODS),
-    _sure("svrg", _svrg, trials=60, quick_trials=3, covers=["svrg"]),
-    _sure("a run of gradient descent", partial(_run, noisy=False), covers=["convergence/1"]),
-    Sampled("one run of SGD, by Markov", partial(_run, noisy=True), trials=600, delta=0.05),
+    _sure("svrg", _svrg, trials=60, quick_trials=10, covers=["svrg"], fault=TooTight(0.75)),
+    _sure("a run of gradient descent", _descent, covers=["convergence/1"]),
+    Enumerated("one run of SGD, by Markov", _last_step, _NOISY, n=1, covers=["convergence/1"]),
     _sure("a stopping test", _stopping_test, covers=["stopping-test/1"]),
 ]

@@ -1,15 +1,17 @@
-"""Choices made on the rows: a threshold, one of many candidates, an alarm, a refuted shift."""
+"""Choices made on the rows: a threshold, an alarm, a refuted shift."""
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
+from scipy import stats
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial, unless
+from benchmarks.audit.faults import Patch, instead, sign_of
 from benchmarks.audit.held_out import COSTS
 from benchmarks.audit.shifts import BALLS, MIXTURES
-from benchmarks.audit.studies import SAMPLED_DELTA, rate_of, sign_of
-from benchmarks.audit.worst_case import worst_population, worst_ratio
+from benchmarks.audit.studies import SAMPLED_DELTA, rate_of
+from benchmarks.audit.worst_case import worst_population
 
 CONFIDENCE = 1 - SAMPLED_DELTA
 _case = partial(Sampled, delta=SAMPLED_DELTA)
@@ -44,42 +46,16 @@ def _threshold(*claims: bc.Claim, levels: int = 5000, chance=None, target=COSTS)
     return trial
 
 
-def _candidates(*claims: bc.Claim, count: int = 12, shift=None, **options):
-    """One candidate is a little better than the rest, and their mistakes are independent."""
-    rng, size = np.random.default_rng(0), 4000
-    labels, even = np.arange(size) % 2, np.full((1, size), 1 / size)
-    errors = np.array([rng.permutation(size) < 1200 - 100 * (i == 0) for i in range(count)])
-    chances = np.where(labels ^ errors, 0.7, 0.3)
-
-    @cache
-    def truth(chosen, metric):
-        rivals = errors if metric == "regret" else [0]
-        gaps = (1.0 * errors[chosen] - rival for rival in rivals)
-        return max(worst_ratio(gap, np.ones(size), even, shift, labels)[0] for gap in gaps)
-
-    def trial(rng):
-        rows = rng.integers(size, size=600)
-        contract = bc.certify_candidates(
-            list(chances[:, rows]),
-            holdout=(None, labels[rows]),
-            claims=claims,
-            shift=shift,
-            confidence=CONFIDENCE,
-            **options,
-        )
-        truths = (truth(int(contract.subject.name), claim.metric) for claim in contract.claims)
-        return Trial.against(contract.evaluate(), *truths)
-
-    return trial
-
-
 def _monitor(claim: bc.Claim, *, batch_rows: int, batches: int):
     """Deployment sits exactly on the certified bound, and the monitor is read at every batch."""
+    edge = getattr(
+        stats.binomtest(300, 1000).proportion_ci(0.9), "high" if sign_of(claim) > 0 else "low"
+    )
 
     def trial(rng):
         contract = bc.certify_losses([0, 1], counts=[700, 300], claims=[claim], shift=bc.NoShift())
         monitor = bc.Monitor(contract, confidence=CONFIDENCE)
-        for ones in rng.binomial(batch_rows, contract.evaluate().bound, size=batches):
+        for ones in rng.binomial(batch_rows, edge, size=batches):
             monitor.update([0, 1], counts=[batch_rows - ones, ones])
         return Trial([unless(monitor.alarm)], frozenset(["Monitor"]))
 
@@ -112,7 +88,12 @@ def _refuted_shift(shift, *, levels: int = 200):
 _LOAD = bc.Claim("flagged", at_most=0.05)
 _RECALL = bc.Claim("recall", at_least=0.8)
 _SHY = bc.Costs(false_positive=10, false_negative=1)
-_REGRET, _RISK = bc.Claim("regret", comparator="best-in-class"), bc.Claim("risk")
+_RISK = bc.Claim("risk")
+_OBSERVED_TAILS = Patch(
+    "a shift is refuted on the observed tails",
+    "bounds.mean.bands:tail_band",
+    instead(lambda above, *, n, delta: (above + 1) / (n + 1)),
+)
 
 CASES = [
     _case("threshold: capacity", _threshold(_LOAD), trials=1000, covers=["select_threshold"]),
@@ -130,39 +111,9 @@ CASES = [
         quick_trials=60,
     ),
     _case(
-        "candidates: regret",
-        _candidates(_REGRET),
-        trials=600,
-        quick_trials=60,
-        covers=["candidate-regret/1"],
-    ),
-    _case("candidates: risk of the winner", _candidates(_RISK), trials=200, quick_trials=30),
-    _case(
-        "candidates: chosen in advance",
-        _candidates(_REGRET, count=2, chosen=1, preselected=True),
-        trials=400,
-    ),
-    _case(
-        "candidates: in-class route",
-        _candidates(_REGRET, _RISK, count=4, route="in-class"),
-        trials=100,
-        covers=["in-class", "measured-psi/1", "selection-gap/1"],
-    ),
-    _case(
-        "candidates: oracle route",
-        _candidates(_REGRET, _RISK, count=4, route="oracle", priors=[1, 2, 4, 8]),
-        trials=100,
-        covers=["oracle", "penalized-selection/1"],
-    ),
-    *(
-        _case(f"candidates: {name}", _candidates(_REGRET, _RISK, count=3, shift=shift), trials=60)
-        for name, shift in {**BALLS, "label shift": MIXTURES["label shift"]}.items()
-    ),
-    _case(
         "monitor: 40 batches of 5,000",
         _monitor(_RISK, batch_rows=5000, batches=40),
         trials=200,
-        quick_trials=10,
         covers=["Monitor"],
     ),
     _case("monitor: 100 single rows", _monitor(_RISK, batch_rows=1, batches=100), trials=40),
@@ -174,12 +125,20 @@ CASES = [
     *(
         _case(
             f"refute_shift: {name}",
-            _refuted_shift(shift),
+            # Over many levels, no one event comes near the edge of a chi-square ball.
+            _refuted_shift(shift, levels=2 if name == "chi-square" else 200),
             trials=150,
-            quick_trials=10,
+            quick_trials=60,
             covers=["refute_shift"],
+            fault=_OBSERVED_TAILS,
         )
         for name, shift in {"no shift": bc.NoShift(), **BALLS, **MIXTURES}.items()
     ),
-    _case("refute_shift: tied scores", _refuted_shift(bc.NoShift(), levels=2), trials=300),
+    _case(
+        "refute_shift: tied scores",
+        _refuted_shift(bc.NoShift(), levels=2),
+        trials=300,
+        quick_trials=30,
+        fault=_OBSERVED_TAILS,
+    ),
 ]

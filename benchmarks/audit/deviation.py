@@ -1,6 +1,7 @@
 """Deviation rules, held against the largest deviation that the sample really has.
 
 That is stricter than the regret which they go on to bound, where their slack would hide a fault.
+Even so, most are several times the deviation on any population here, and name a larger fault.
 """
 
 from functools import partial
@@ -10,10 +11,12 @@ import numpy as np
 import bridgecontract as bc
 from benchmarks.audit.calibration import MARGIN_LOSSES
 from benchmarks.audit.cases import Sampled, Trial
+from benchmarks.audit.faults import TooTight
 from benchmarks.audit.studies import SAMPLED_DELTA
 from benchmarks.audit.written import evaluate, span
 
 _N = 400
+_SHORT_MEMBERS = bc.LinearClass(weight_norm=0.2, input_norm=10)
 
 
 def _with_no_gap(evidence, quantity="uniform-deviation", unit="target", **decision) -> bc.Result:
@@ -50,13 +53,12 @@ def _vc(rng):
     return Trial.against(_with_no_gap(bc.VCDeviation(n=_N, vc_dimension=2)), 2 * largest)
 
 
-def _linear(loss, value, rng):
-    """The input is −1 or 1, the label is noise, and the members lie on a grid over the disk."""
-    angles, radii = np.meshgrid(np.linspace(0, 2 * np.pi, 65), np.linspace(0, 2, 9))
-    slopes, intercepts = (radii * np.cos(angles)).ravel(), (radii * np.sin(angles)).ravel()
-    losses = np.array([value(y * (slopes * x + intercepts)) for x in (-1, 1) for y in (-1, 1)])
-    largest = np.abs((rng.multinomial(_N, [0.25] * 4) / _N - 0.25) @ losses).max()
-    members = bc.LinearClass(weight_norm=2, input_norm=1)
+def _linear(loss, value, rng, members=_SHORT_MEMBERS):
+    """Each input is one of many axes and its label is noise, which a member follows."""
+    counts = rng.multinomial(_N, np.full(2 * _N, 1 / (2 * _N))).reshape(2, _N)
+    lean = counts[1] - counts[0]
+    scores = members.weight_norm * members.input_norm * lean / np.linalg.norm(lean)
+    largest = ((1 / (2 * _N) - counts / _N) * value(np.array([-scores, scores]))).sum()
     result = _with_no_gap(bc.LinearClassDeviation(n=_N), unit=loss, model_class=members)
     return Trial.of_partial(result, 2 * largest)
 
@@ -64,15 +66,21 @@ def _linear(loss, value, rng):
 _case = partial(Sampled, trials=400, delta=SAMPLED_DELTA)
 
 CASES = [
-    _case("a finite class", _finite, quick_trials=20, covers=["finite-class-deviation/1"]),
-    _case("a countable class", _countable, covers=["countable-class-deviation/1"]),
-    _case("a VC class", _vc, covers=["vc-deviation/1"]),
+    _case("a finite class", _finite, covers=["finite-class-deviation/1"]),
+    _case(
+        "a countable class",
+        _countable,
+        covers=["countable-class-deviation/1"],
+        fault=TooTight(0.75),
+    ),
+    _case("a VC class", _vc, covers=["vc-deviation/1"], fault=TooTight(0.75)),
     *(
         _case(
             f"a linear class, {loss} loss",
             partial(_linear, loss, MARGIN_LOSSES[loss][0]),
             trials=200,
             covers=["linear-class-deviation/1"],
+            fault=TooTight(0.9),
         )
         for loss in ("logistic", "hinge", "squared-hinge", "squared")
     ),

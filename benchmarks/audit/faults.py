@@ -56,6 +56,9 @@ class TooTight:
     @contextmanager
     def applied(self, only: str | None = None) -> Iterator[None]:
         """With `only`, a result moves just the bounds that rest on that rule or route."""
+        only = (
+            None if only in bc.__all__ else only
+        )  # A call such as Monitor is no part of a result.
         wrappers = {
             ":Contract.evaluate": after(lambda result: self._result(result, only)),
             ":excess_risk": after(lambda excess: self._excess(excess, only)),

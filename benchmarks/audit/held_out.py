@@ -26,6 +26,7 @@ REGRET = bc.Claim("regret", comparator="incumbent")
 _rng = np.random.default_rng(0)
 SKEWED = evenly(stats.beta(1, 20).ppf(np.linspace(0, 1, 20_000)))
 """Too many distinct losses to store, so a large sample is rounded."""
+_SPREAD = evenly(stats.beta(0.5, 0.5).ppf(np.linspace(0, 1, 2000)))
 _truths = _rng.beta(2, 5, 5000)
 _REGRESSION = evenly(np.clip(_truths + _rng.laplace(0, 0.1, 5000), 0, 1), labels=_truths)
 _FORECASTS = evenly(_truths**2, labels=1 * (_rng.random(5000) < _truths))
@@ -36,7 +37,7 @@ _RARE_AND_HEAVY = np.array(
 _PAIRED = Population(spread_masses(3), np.array([0.0, 0, 1]), rival=np.array([0.0, 1, 0]))
 MATRIX = bc.CostMatrix(classes=[0, 1, 2], true_by_predicted=[[-1, 1, 2], [1, 0, 1], [20, 4, 0]])
 THREE_CLASSES = Population(
-    np.array([50, 5, 2, 4, 20, 3, 1, 2, 13]) / 100,
+    np.array([40, 5, 2, 4, 20, 3, 6, 7, 13]) / 100,
     np.tile(np.arange(3), 3),
     labels=np.repeat(np.arange(3), 3),
 )
@@ -90,15 +91,15 @@ CASES = [
     Study(
         Population(_RARE_AND_HEAVY, _HEAVY.outputs, labels=_HEAVY.labels),
         {"target": bc.Costs(false_positive=1, false_negative=1000)},
-    ).enumerated("a rare cost of 1,000", n=1500, quick_n=50),
+    ).enumerated("a rare cost of 1,000", n=1500, quick_n=700),
     Study(_PAIRED, {}).enumerated("paired regret", n=30, quick_n=7),
-    Study(SKEWED, {}).sampled("skewed losses", n=20, trials=600),
+    Study(_SPREAD, {}).sampled("spread losses", n=20, trials=600),
     Study(SKEWED, {}).sampled("rounded losses", n=20_000, trials=400),
     Study(SKEWED, {"claims": [RISK_FROM_BELOW]}).sampled(
         "rounded losses, from below", n=20_000, trials=400
     ),
     Study(replace(SKEWED, groups=np.arange(20_000) % 100), {"claims": [bc.Claim("risk")]}).sampled(
-        "rounded losses in 100 groups", n=20_000, trials=100, quick_trials=7
+        "rounded losses in 100 groups", n=20_000, trials=100
     ),
     _target(_REGRESSION, bc.AbsoluteError(low=0, high=1)),
     _target(_REGRESSION, bc.SquaredError(low=0, high=1)),

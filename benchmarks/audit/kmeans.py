@@ -8,6 +8,7 @@ from sklearn.cluster import KMeans
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial
+from benchmarks.audit.faults import TooTight
 from benchmarks.audit.studies import SAMPLED_DELTA
 from benchmarks.audit.written import evaluate, span
 
@@ -48,8 +49,10 @@ def _poor_fit(rows: np.ndarray, rng) -> KMeans:
 
 
 def _both_routes(rng):
-    train, holdout = (_rows(rng.multinomial(n, _SHARES)) for n in (60, 600))
+    """The centers are moved aside, so that there is an excess to miss."""
+    train, holdout = (_rows(rng.multinomial(n, _SHARES)) for n in (20, 600))
     model = _poor_fit(train, rng)
+    model.cluster_centers_ = np.array([[0.6, 0.7], [0.7, 0.6]])
     contract = bc.certify(
         model,
         train=train,
@@ -62,10 +65,9 @@ def _both_routes(rng):
 
 
 def _deviation(rng):
-    """The truth is the largest deviation among 2,000 codebooks on the edge of the ball."""
-    angles = rng.uniform(0, 2 * np.pi, (2000, 2))
-    losses = _losses(np.stack([np.cos(angles), np.sin(angles)], axis=-1))
-    largest = np.abs(losses @ (_observed_shares(10_000, rng) - _SHARES)).max()
+    """Rows are the two ends of 400 axes, and both centers lie in the direction of their mean."""
+    ends = rng.multinomial(10_000, np.full(800, 1 / 800)).reshape(2, 400)
+    largest = 2 * np.linalg.norm(ends[0] - ends[1]) / 10_000
     evidence = {"rule": "codebook-deviation/1", "n": 10_000}
     result = evaluate(
         "best-in-class",
@@ -106,7 +108,13 @@ _case = partial(Sampled, delta=SAMPLED_DELTA)
 
 CASES = [
     _case("k-means: excess and risk", _both_routes, trials=40, covers=["kmeans-held-out-floor/1"]),
-    _case("k-means: deviation", _deviation, trials=200, covers=["codebook-deviation/1"]),
+    _case(
+        "k-means: deviation",
+        _deviation,
+        trials=200,
+        covers=["codebook-deviation/1"],
+        fault=TooTight(0.9),
+    ),
     _case(
         "k-means: floor from subsamples",
         _subsampled_gap,

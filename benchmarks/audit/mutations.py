@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import bridgecontract as bc
 from benchmarks.audit.cases import Finding
 from benchmarks.audit.catalog import CASES
-from benchmarks.audit.faults import Patch, forcing, instead, scaled
+from benchmarks.audit.faults import Patch, after, forcing, instead, scaled, sign_of
 
 
 @dataclass(frozen=True)
@@ -13,18 +14,41 @@ class Mutation(Patch):
 
     caught_by: str
 
-    def run(self, *, quick: bool, seed: int = 0) -> Finding:
+    def run(self, **effort) -> Finding:
         with self.applied():
-            return CASES[self.caught_by].run(quick=quick, seed=seed)
+            return CASES[self.caught_by].run(**effort)
 
 
 def _without_clusters(certify):
     return lambda losses, *, clusters, **named: certify(losses, **named)
 
 
-def _shifted_once(regret_under):
-    """The map for a risk, which spans one width and not two."""
-    return lambda ball, *, bound, width, risk: regret_under(ball, bound=bound, width=width / 2)
+def _judged_on_the_estimate(result):
+    def judged(found):
+        met = sign_of(found.claim) * (found.claim.limit - found.estimate) >= 0
+        return replace(found, status="met") if met else found
+
+    return replace(result, claims=tuple(map(judged, result.claims)))
+
+
+def _without_the_ball(certify):
+    return lambda *rows, shift, **named: certify(*rows, shift=bc.NoShift(), **named)
+
+
+def _shifted_once(written):
+    """Halving the radius gives the map for a risk, which spans one width and not two."""
+
+    def from_data(data):
+        declared = data["spans"]["shift"]
+        if isinstance(ball := declared["evidence"], bc.TotalVariation):
+            declared["evidence"] = ball.replace(radius=ball.radius / 2)
+        return written(data)
+
+    return from_data
+
+
+def _lower_curvature(excess):
+    return replace(excess, bounds={"curvature": 0.9 * excess.bounds["curvature"]})
 
 
 _NO_SPLIT = instead(lambda delta, shares: delta)
@@ -49,12 +73,6 @@ MUTATIONS = [
         "candidates: risk of the winner",
     ),
     Mutation(
-        "no union bound over rivals",
-        "bounds.erm.finite_class:split_delta",
-        _NO_SPLIT,
-        "candidates: regret",
-    ),
-    Mutation(
         "no union bound over a finite class",
         "bounds.erm.deviation:finite_class_deviation",
         forcing(class_size=1),
@@ -77,7 +95,7 @@ MUTATIONS = [
     ),
     Mutation(
         "no factor of 2 on a shift in regret",
-        "bounds.shift.regret:regret_under",
+        ":Contract.from_data",
         _shifted_once,
         "bare regret against a model, in a ball",
     ),
@@ -88,12 +106,6 @@ MUTATIONS = [
         "rounding of a sum",
     ),
     Mutation("no outward padding", "base.rounding:MARGIN", instead(0.0), "rounding of a root"),
-    Mutation(
-        "a printed bound is rounded to nearest",
-        "base.rounding:ROUND_CEILING",
-        instead("ROUND_HALF_EVEN"),
-        "rounding of a printed bound",
-    ),
     Mutation(
         "one error too few in the binomial tail",
         "bounds.mean.binomial:rate_upper",
@@ -116,20 +128,20 @@ MUTATIONS = [
     ),
     Mutation(
         "a worst case with no confidence step",
-        "bounds.shift.confidence:law_above",
-        forcing(delta=0.5),
+        ":certify_losses",
+        forcing(confidence=0.5),
         "total variation: a loss of 0 or 1",
     ),
     Mutation(
-        "a rate is shifted as if it counted every row",
-        "bounds.shift.worst_case:worst_mean",
-        forcing(share=1.0),
+        "a rate is not shifted",
+        ":certify_predictions",
+        _without_the_ball,
         "total variation: recall",
     ),
     Mutation(
         "a limit is judged on the estimate",
-        "evaluation.claims:_against_limit",
-        lambda judge: lambda claim, read: judge(claim, replace(read, upper=read.rows.estimate)),
+        ":Contract.evaluate",
+        after(_judged_on_the_estimate),
         "all-must-pass: a false pass",
     ),
     Mutation(
@@ -146,22 +158,10 @@ MUTATIONS = [
     ),
     Mutation("a bridge is 1% too low", "bounds.bridges.margin:psi", scaled(0.99), "margin losses"),
     Mutation(
-        "the curvature rule is 25% too low",
-        "bounds.excess.rules:curvature_excess",
-        scaled(0.75),
-        "excess: a nearly linear loss, where the rules are tightest",
-    ),
-    Mutation(
-        "regret on repeated inputs is 40% too low",
-        "bounds.excess.cells:cell_regret",
-        scaled(0.6),
-        "repeated inputs",
-    ),
-    Mutation(
-        "the floor of a class is 0.1% too high",
-        "bounds.excess.floor:class_floor",
-        scaled(1.001),
-        "gap: plain loss within a class",
+        "the curvature rule is 10% too low",
+        ":excess_risk",
+        after(_lower_curvature),
+        "curvature above the exact bet: misspecified",
     ),
     Mutation(
         "the floors of subsamples are only averaged",
@@ -174,12 +174,6 @@ MUTATIONS = [
         "rates.recursions:noisy_decay",
         scaled(0.99),
         "sgd-strongly-convex",
-    ),
-    Mutation(
-        "a shift is refuted on the observed tails",
-        "bounds.mean.bands:tail_band",
-        instead(lambda above, *, n, delta: (above + 1) / (n + 1)),
-        "refute_shift: no shift",
     ),
     Mutation(
         "the monitor stakes its whole reserve on every batch",

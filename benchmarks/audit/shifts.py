@@ -67,7 +67,7 @@ _SKEWED_GROUPS = replace(
 def _under(name: str, shift):
     every, rule = _ONE_AT_A_TIME | {"shift": shift}, [shift.rule]
     yield Study(_FOUR_KINDS, every).enumerated(f"{name}: each claim", n=5, quick_n=1, covers=rule)
-    yield Study(DECISIONS, every).sampled(f"{name}: each claim", n=2000, trials=80, quick_trials=2)
+    yield Study(DECISIONS, every).sampled(f"{name}: each claim", n=2000, trials=80)
     yield Study(DECISIONS, every | {"claims": _IN_GROUPS}).sampled(
         f"{name}: claims on groups", n=2000, trials=120
     )
