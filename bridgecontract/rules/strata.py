@@ -12,7 +12,7 @@ import numpy as np
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample, require_sample
 from bridgecontract.bounds.mean.summary import merge
-from bridgecontract.bounds.mean.withheld import Side, with_worst, without_best
+from bridgecontract.bounds.mean.withheld import Side, with_unknown, without_best
 from bridgecontract.bounds.shift.confidence_laws import LARGEST_SUPPORT
 from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.decision import Decision
@@ -103,7 +103,7 @@ class Strata:
         """
         stored = [self.stored(key, alone=alone) for key in keys]
         if self._unknown and keys[0][0] is None:
-            return [[with_worst(sample, self._unknown, side) for sample in stored]]
+            return with_unknown(stored, self._unknown, side)
         mixed = [place for place, (group, _) in enumerate(keys) if self._strangers[group]]
         if not mixed:
             return [stored]

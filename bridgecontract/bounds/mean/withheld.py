@@ -4,6 +4,7 @@ Each is the worst that the true summary can be, value by value and with as many 
 that rises with the values is at least the one on the true rows. `side` is that of the bound.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -41,3 +42,20 @@ def with_worst(sample: Sample, rows: int, side: Side) -> Sample:
         padding=None,
     )
     return merge([sample, worst])
+
+
+def with_unknown(parts: Sequence[Sample], rows: int, side: Side) -> list[list[Sample]]:
+    """The worst cases of some parts that lack that many rows, which may belong to any of them.
+
+    In a rate, a class that cannot take the worst value does most harm by not being counted: a
+    negative row raises precision only if it is not flagged.
+    """
+    reach = [part.high if side == "upper" else -part.low for part in parts]
+    counted = [with_worst(part, rows, side) for part in parts]
+    left_out = [
+        worst
+        if part.excluded is None or end == max(reach)
+        else replace(part, excluded=part.excluded + rows)
+        for part, worst, end in zip(parts, counted, reach, strict=True)
+    ]
+    return [counted] if min(reach) == max(reach) else [counted, left_out]
