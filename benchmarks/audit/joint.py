@@ -68,7 +68,7 @@ CASES = [
         "all-must-pass: a false pass", Study.passes, n=200, quick_n=30
     ),
     Study(_TWO_GROUPS, {"claims": [bc.Claim("risk", worst_of=["a", "b"])]}).enumerated(
-        "the worse of two groups, empty ones included", n=12, quick_n=4
+        "the worse of two groups, empty ones included", n=20, quick_n=10
     ),
     Study(_TEN, {"claims": [bc.Claim("risk", group=name) for name in _NAMES]}).sampled(
         "each of ten groups", n=3000, trials=300, quick_trials=30

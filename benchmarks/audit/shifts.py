@@ -66,8 +66,12 @@ _SKEWED_GROUPS = replace(
 
 def _under(name: str, shift):
     every, rule = _ONE_AT_A_TIME | {"shift": shift}, [shift.rule]
-    yield Study(_FOUR_KINDS, every).enumerated(f"{name}: each claim", n=5, quick_n=1, covers=rule)
-    yield Study(DECISIONS, every).sampled(f"{name}: each claim", n=2000, trials=80)
+    # A contract withholds a small group's rows, so in a group these few would reach no bound.
+    few = _FOUR_KINDS if name == "subgroup mix" else replace(_FOUR_KINDS, groups=None)
+    yield Study(few, every).enumerated(f"{name}: each claim", n=6, quick_n=2, covers=rule)
+    if few is not _FOUR_KINDS:
+        yield Study(_FOUR_KINDS, every).enumerated(f"{name}: small groups", n=6, quick_n=1)
+    yield Study(DECISIONS, every).sampled(f"{name}: each claim", n=2000, trials=80, covers=rule)
     yield Study(DECISIONS, every | {"claims": _IN_GROUPS}).sampled(
         f"{name}: claims on groups", n=2000, trials=120
     )
