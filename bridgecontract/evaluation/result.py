@@ -89,6 +89,24 @@ class ClaimResult:
     """The error ledger."""
     unshifted_bound: float | None = None
     """The bound before a declared shift carried it to deployment."""
+    bounding_group: str | None = None
+    """For the worst of several groups: the one whose bound is the claim's."""
+
+    @property
+    def observed(self) -> float | None:
+        """What the held-out rows show, before any allowance for shift."""
+        term = self._observed_term
+        return self.estimate if term is None or self.estimate is None else term.amount
+
+    @property
+    def worst_group(self) -> str | None:
+        """For the worst of several groups: the one that does worst on the held-out rows."""
+        term = self._observed_term
+        return term.group if term else None
+
+    @property
+    def _observed_term(self) -> "Term | None":
+        return next((term for term in self.terms if term.name == "observed"), None)
 
     @property
     def dominant_term(self) -> "Term | None":

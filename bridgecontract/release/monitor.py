@@ -18,7 +18,7 @@ from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.fields import Trigger
 from bridgecontract.records.monitor import MonitorState
 from bridgecontract.release import storage
-from bridgecontract.reports.wording import bound_text, percent
+from bridgecontract.reports.wording import bound_text, percent, relation
 
 
 class Monitor:
@@ -129,8 +129,7 @@ class Monitor:
 
     def __repr__(self) -> str:
         state, side = self.state, self.state.claim.side
-        relation = "at most" if side == "upper" else "at least"
-        bound = f"the bound ({state.claim.metric} {relation} {bound_text(state.bound, side)})"
+        bound = f"the bound ({state.claim.metric} {relation(side)} {bound_text(state.bound, side)})"
         if state.alarm_after is None:
             return f"No alarm: {state.rows:,} rows have not refuted {bound}."
         return (

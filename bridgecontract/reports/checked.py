@@ -1,6 +1,7 @@
 """What every report is rendered from: one evaluation, and the gate that it was held to."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from bridgecontract.evaluation.result import Evaluation, Verdict
 
@@ -25,6 +26,8 @@ class Checked:
     """The file that the contract came from."""
     needs_own_limit: bool = True
     """False where a policy sets a limit, or where the gate was asked only for a verdict."""
+    sign_offs: tuple[tuple[str, datetime], ...] = ()
+    """Who approved the contract in the ledger, and when."""
 
     @property
     def lacks_limit(self) -> bool:

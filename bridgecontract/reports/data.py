@@ -27,6 +27,13 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "confidence": evaluation.confidence,
         "passed": checked.passed,
         "file": checked.source,
+        "decision": decision,
+        "terms": dict(wording.approved_terms(checked)),
+        "claims": [
+            plain(each) | {"observed": each.observed, "worst_group": each.worst_group}
+            for each in evaluation.claims
+        ],
+        "sign_offs": [{"by": by, "time": plain(time)} for by, time in checked.sign_offs],
         "required": checked.required.value,
         "requirements": checked.requirements,
         "unmet": wording.unmet(checked),
@@ -37,8 +44,9 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "testing": evaluation.contract.testing,
         "at": evaluation.at,
         "expires": evaluation.expires,
-        "claims": evaluation.claims,
-        "spans": evaluation.spans,
+        "spans": [
+            plain(each) | {"title": wording.span_title(each.name)} for each in evaluation.spans
+        ],
         "assumptions": evaluation.assumptions,
         "gaps": evaluation.gaps,
         "partial": evaluation.partial,

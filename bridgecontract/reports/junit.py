@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked, Requirement, Unreadable
 from bridgecontract.reports.text import printable, render_text
@@ -29,6 +30,9 @@ def _suite(checked: Checked) -> Element:
     suite = Element(
         "testsuite", name=printable(name), timestamp=f"{evaluation.at:%Y-%m-%dT%H:%M:%S}"
     )
+    properties = SubElement(suite, "properties")
+    for heading, phrase in (*wording.approved_terms(checked), ("Written by", WRITTEN_BY)):
+        SubElement(properties, "property", name=heading, value=printable(phrase))
     demands = [*wording.overall_demands(checked), *_claims(checked), *checked.requirements]
     _add_cases(suite, demands)
     SubElement(suite, "system-out").text = render_text(checked)
@@ -62,6 +66,9 @@ def _claims(checked: Checked) -> Iterator[Requirement]:
         name = wording.claim_name(result.claim, evaluation.contract.decision)
         demand = wording.demand_phrase(result.claim)
         detail = f"{wording.VERDICTS[result.verdict]}, {wording.limit_phrase(result)}. "
+        seen = result.observed is not None and f"observed {wording.observed_text(result)}"
+        if facts := "; ".join(filter(None, (seen, wording.worst_group_phrase(result)))):
+            detail += f"{facts[0].upper()}{facts[1:]}. "
         detail += wording.guarantee(evaluation, result)
         yield Requirement(
             f"{name} is {demand or 'bounded'}",

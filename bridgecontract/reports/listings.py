@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Rows = list[tuple[str, ...]]
 
+CLAIM_HEADINGS = ("Claim", "Observed", "Bound", "Limit", "Status", "Verdict")
+
 
 def reasons(checked: Checked) -> list[str]:
     lines = [f"{each.name}: {each.detail}" for each in wording.unmet(checked)]
@@ -32,16 +34,32 @@ def trusted(evaluation: Evaluation) -> list[str]:
 
 
 def claim_rows(evaluation: Evaluation, results: Sequence[ClaimResult]) -> Rows:
-    """The claim, its bound, its limit, and its verdict if the claims differ in that."""
+    """The cells under `CLAIM_HEADINGS`. Verdicts are given if the claims differ in that."""
     mixed = len({each.verdict for each in evaluation.claims}) > 1
     return [
         (
             wording.claim_name(each.claim, evaluation.contract.decision),
+            wording.observed_text(each),
             wording.bound_phrase(each),
-            wording.limit_phrase(each),
+            "none" if each.claim.limit is None else wording.number(each.claim.limit),
+            wording.status_phrase(each),
             wording.VERDICTS[each.verdict] if mixed else "",
         )
         for each in results
+    ]
+
+
+def claim_notes(evaluation: Evaluation, results: Sequence[ClaimResult]) -> list[str]:
+    """What follows the table of claims."""
+    decision = evaluation.contract.decision
+    worst = (
+        f"For the {wording.claim_name(each.claim.replace(worst_of=None), decision)}, {phrase}."
+        for each in results
+        if (phrase := wording.worst_group_phrase(each))
+    )
+    hidden = wording.hidden_claims_note(evaluation, len(results))
+    return [
+        note for note in (*dict.fromkeys(worst), hidden, wording.joint_note(evaluation)) if note
     ]
 
 
@@ -49,7 +67,7 @@ def ledger_rows(terms: Sequence["Term"], side: Side) -> Rows:
     """The term, its amount, its share, and its value before calibration."""
     return [
         (
-            term.name,
+            wording.span_title(term.name),
             wording.amount_text(term, side),
             wording.share_text(term),
             wording.own_loss_phrase(term, terms),
@@ -71,7 +89,7 @@ def span_rows(evaluation: Evaluation) -> Rows:
         (
             wording.place_name(span.place, evaluation)
             if several and span.name == "measurement"
-            else span.name,
+            else wording.span_title(span.name),
             span.status.replace("-", " "),
             wording.evidence_phrase(span),
         )

@@ -42,10 +42,12 @@ def _report(checked: Checked) -> Iterator[str]:
     evaluation, subject = checked.evaluation, checked.evaluation.contract.subject
     yield f"## {wording.outcome(checked)}: {escaped(wording.subject_name(evaluation))}"
     yield escaped(wording.dated_guarantee(evaluation))
-    yield escaped(wording.baseline_note(evaluation))
+    terms = wording.approved_terms(checked)
+    yield "\n".join(f"- **{heading}:** {escaped(phrase)}" for heading, phrase in terms)
+    yield from _claims(checked)
     yield from _section("Not met", _bullets(listings.reasons(checked)))
+    yield escaped(wording.baseline_note(evaluation))
     yield from _section("Assumed, not checked", _bullets(listings.trusted(evaluation)))
-    yield from _section("Claims", *_claims(checked))
     ledger = listings.ledger_rows(evaluation.error_ledger, evaluation.claims[0].claim.side)
     yield from _section("Where the bound comes from", _ledger(ledger))
     spans = _table(("Span", "Status", "Evidence"), listings.span_rows(evaluation))
@@ -53,11 +55,8 @@ def _report(checked: Checked) -> Iterator[str]:
     note = escaped(wording.partial_note(evaluation))
     yield from _section("Also measured", note, _ledger(listings.partial_rows(evaluation)))
     yield from _section("Next", *_next_steps(checked))
-    yield (
-        f"Evaluated at {wording.moment(evaluation.at)}"
-        + (f" from {escaped(checked.source)}" if checked.source else "")
-        + (f" for the model file `{subject.digest}`." if subject.digest else ".")
-    )
+    model = f" The model file is `{subject.digest}`." if subject.digest else ""
+    yield escaped(wording.colophon(checked)) + model
 
 
 def _section(heading: str, *blocks: str) -> tuple[str, ...]:
@@ -80,9 +79,8 @@ def _table(headings: Sequence[str], rows: Sequence[Sequence[str | None]]) -> str
 
 def _claims(checked: Checked) -> Iterator[str]:
     evaluation, results = checked.evaluation, excerpts.pressing_claims(checked)
-    yield _table(("Claim", "Bound", "Limit", "Verdict"), listings.claim_rows(evaluation, results))
-    yield escaped(wording.hidden_claims_note(evaluation, len(results)))
-    yield escaped(wording.joint_note(evaluation))
+    yield _table(listings.CLAIM_HEADINGS, listings.claim_rows(evaluation, results))
+    yield from map(escaped, listings.claim_notes(evaluation, results))
 
 
 def _ledger(rows: Sequence[Sequence[str]]) -> str:

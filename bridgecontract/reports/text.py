@@ -37,14 +37,16 @@ def render_text(checked: Checked) -> str:
     sections = [
         _wrapped(_title(checked), rest="  "),
         _wrapped(wording.dated_guarantee(evaluation)),
-        _wrapped(wording.baseline_note(evaluation)),
+        "\n".join(_table(wording.approved_terms(checked))),
+        "\n".join(_claims(checked)),
         _section("Not met", _bullets(listings.reasons(checked))),
-        _section("Claims", _claims(checked)),
+        _wrapped(wording.baseline_note(evaluation)),
         _section("Where the bound comes from", _table(ledger)),
         _section("Spans", _table(listings.span_rows(evaluation))),
         _section("Also measured", _partial(evaluation)),
         _section("Assumed, not checked", _bullets(listings.trusted(evaluation))),
         _section("Next", _next_steps(checked)),
+        _wrapped(wording.colophon(checked)),
     ]
     return "\n\n".join(section for section in sections if section)
 
@@ -96,9 +98,10 @@ def _note(text: str | None) -> str:
 
 def _claims(checked: Checked) -> Iterator[str]:
     evaluation, results = checked.evaluation, excerpts.pressing_claims(checked)
-    yield from _table(listings.claim_rows(evaluation, results))
-    yield _note(wording.hidden_claims_note(evaluation, len(results)))
-    yield _note(wording.joint_note(evaluation))
+    rows = listings.claim_rows(evaluation, results)
+    columns = zip(listings.CLAIM_HEADINGS, *rows, strict=True)
+    yield from _table([tuple(name * any(cells) for name, *cells in columns), *rows])
+    yield from map(_note, listings.claim_notes(evaluation, results))
 
 
 def _partial(evaluation: Evaluation) -> Iterator[str]:

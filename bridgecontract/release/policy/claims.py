@@ -53,8 +53,7 @@ class Bounds:
         """The best of bounds that hold together. Otherwise the choice must not look at them."""
 
         def by_bound(result: ClaimResult) -> tuple[float, float]:
-            sign = 1 if claim.side == "upper" else -1
-            return -result.verdict.strength, sign * (result.bound or 0.0)
+            return -result.verdict.strength, wording.looseness(result)
 
         def by_scope(result: ClaimResult) -> tuple[float, float]:
             size = len(result.claim.groups)

@@ -86,7 +86,7 @@ def _requirement(name: str, demand: str, faults: Iterable[str]) -> Requirement:
 def _claims(policy: Policy, evaluation: Evaluation, bounds: Bounds) -> Iterator[Requirement]:
     for claim in policy.claims:
         name = wording.claim_name(claim, evaluation.contract.decision)
-        relation = "at most" if claim.side == "upper" else "at least"
+        relation = wording.relation(claim.side)
         demand = "a bound" if claim.limit is None else f"{relation} {claim.limit!r}"
         faults = bounds.faults(claim, shift_is_pinned=policy.shift is not None)
         yield _requirement(name, demand, faults)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from bridgecontract.evaluation.result import ClaimResult
-from bridgecontract.reports import excerpts
+from bridgecontract.reports import excerpts, wording
 from bridgecontract.reports.checked import Checked
 
 CLAIMS_DRAWN = 30
@@ -17,7 +17,7 @@ class Gauge:
 
     result: ClaimResult
     bound: float | None
-    estimate: float | None
+    observed: float | None
     opposite: float | None
     limit: float | None
 
@@ -30,19 +30,23 @@ def gauges_of(checked: Checked) -> list[Gauge]:
         figures = _figures(result)[result.vacuous :]
         if result.claim.limit is None:
             figures += (0.0,)
-        marks[_metric(result)] += [figure for figure in figures if figure is not None]
+        marks[wording.measure_of(result.claim)] += [
+            figure for figure in figures if figure is not None
+        ]
     return [
-        Gauge(result, *(_position(each, marks[_metric(result)]) for each in _figures(result)))
+        Gauge(
+            result,
+            *(
+                _position(each, marks[wording.measure_of(result.claim)])
+                for each in _figures(result)
+            ),
+        )
         for result in results
     ]
 
 
-def _metric(result: ClaimResult) -> tuple[str, str | None]:
-    return result.claim.metric, result.claim.comparator
-
-
 def _figures(result: ClaimResult) -> tuple[float | None, ...]:
-    return result.bound, result.estimate, result.opposite_bound, result.claim.limit
+    return result.bound, result.observed, result.opposite_bound, result.claim.limit
 
 
 def _position(value: float | None, marks: list[float]) -> float | None:

@@ -12,7 +12,8 @@ from bridgecontract.reports import excerpts, wording
 from bridgecontract.reports.checked import Checked, Unreadable
 from bridgecontract.reports.page.bridge import drawing_of
 from bridgecontract.reports.page.gauges import gauges_of
-from bridgecontract.reports.page.shift import MOST_PARTS, shift_chart_of
+from bridgecontract.reports.page.plots import plots_of
+from bridgecontract.reports.page.shift import MOST_CONTRACTS, MOST_PARTS, shift_chart_of
 from bridgecontract.reports.text import printable
 
 
@@ -44,6 +45,8 @@ def _environment() -> Environment:
         gauges_of=gauges_of,
         shift_chart_of=shift_chart_of,
         most_parts=MOST_PARTS,
+        most_explored=MOST_CONTRACTS,
+        plots_of=plots_of,
         steps_of=_steps_of,
     )
     environment.filters["sentence"] = lambda text: text[:1].upper() + text[1:]

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.evaluation.what_if import GREATEST_SIZE, ShiftExplorer
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence import shift
 from bridgecontract.reports import wording
+from bridgecontract.reports.page.chart import Axis, Chart, Dot, Line
 from bridgecontract.reports.page.scales import Scale
 
 STEPS = 20
 MOST_PARTS = 20
 """A what-if costs dozens of bounds, and a bound over more classes or groups is slow."""
+MOST_CONTRACTS = 10
+"""The what-ifs take ten times as long as the rest of a report, so a longer page has none."""
 LEAST_RANGE = 0.01
 USUAL_RANGE = 0.1
 _DIVERGENCES: dict[type, str] = {shift.ChiSquare: "chi-square", shift.KL: "KL"}
@@ -38,6 +43,18 @@ class ShiftChart:
     tolerated: tuple[str, ...]
     """The largest shift of each kind under which the limit holds, in words."""
     confidence: float
+
+    def drawn(self, claim: Claim, decision: Decision) -> Chart:
+        sweep = self.sweep
+        first, last = (wording.bound_text(self.points[end][1], claim.side) for end in (0, -1))
+        return Chart(
+            across=Axis(sweep.axis, wording.in_own_words(sweep.label, decision), sweep.in_percent),
+            up=Axis(self.bounds, limit=claim.limit),
+            summary=f"The bound goes from {first} to {last} across the chart.",
+            lines=(Line(self.points),),
+            dots=tuple(Dot(at, "bound") for at in self.points if at[0] in (sweep.declared or ())),
+            declared=sweep.declared,
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+"""One metric in each group, the worst on top."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from bridgecontract.evaluation.result import ClaimResult, Evaluation
+from bridgecontract.records.decision import Decision
+from bridgecontract.reports import wording
+from bridgecontract.reports.page.chart import Axis, Chart, Dot, Line, Plot
+from bridgecontract.reports.page.scales import Scale
+
+GROUPS_DRAWN = 20
+METRICS_DRAWN = 8
+LONGEST_NAME = 50
+
+
+def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
+    """One for each metric that has claims on several single groups."""
+    series: dict[Hashable, list[ClaimResult]] = defaultdict(list)
+    for result in evaluation.claims:
+        if result.claim.group is not None and result.bound is not None:
+            key = wording.measure_of(result.claim), result.claim.side, result.verdict
+            series[key].append(result)
+    for results in [each for each in series.values() if len(each) > 1][:METRICS_DRAWN]:
+        yield _plot(results, evaluation.contract.decision)
+
+
+def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
+    shown = sorted(results, key=wording.looseness, reverse=True)[:GROUPS_DRAWN]
+    worst, limits = shown[0], {each.claim.limit for each in shown}
+    limit = worst.claim.limit if len(limits) == 1 else None
+    name = wording.claim_name(worst.claim.replace(group=None), decision)
+    lines, dots = [], []
+    for height, result in enumerate(reversed(shown), start=1):
+        # A vacuous bound would squeeze the others, so its line runs off the end with no dot.
+        ends = tuple(
+            (value, height) for value in (result.observed, result.bound) if value is not None
+        )
+        lines.append(Line(ends))
+        dots += [Dot(ends[0], "seen")] * (result.observed is not None)
+        dots += [Dot(ends[-1], "bound")] * (not result.vacuous)
+    figures = [dot.point[0] for dot in dots] + ([] if limit is None else [limit])
+    chart = Chart(
+        across=Axis(Scale.around(figures or [0.0], margin=0.05), name, limit=limit),
+        up=Axis.of_rows(tuple(_row_name(each) for each in shown)),
+        summary=f"The worst bound is {wording.bound_phrase(worst)}.",
+        lines=tuple(lines),
+        dots=tuple(dots),
+    )
+    lead = "A hollow dot is what the rows show, and a filled one is the bound"
+    lead += " on the reference population." if worst.verdict != "certified" else "."
+    lead += " A long line means few rows, or a large allowance for shift."
+    if len(shown) < len(results):
+        lead += f" Shown are the {len(shown)} worst of {len(results):,} groups."
+    return Plot(f"The {name}, by group", lead, chart)
+
+
+def _row_name(result: ClaimResult) -> str:
+    name = result.claim.group or ""
+    name = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
+    return name + " (no useful bound)" * result.vacuous

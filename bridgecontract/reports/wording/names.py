@@ -1,0 +1,96 @@
+"""What things are called. Every report takes a claim's noun and direction from here."""
+
+import re
+from collections.abc import Hashable
+
+from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
+from bridgecontract.metrics.targets import BoundedLoss
+from bridgecontract.records.claims import Claim, Side
+from bridgecontract.records.decision import Decision, Words
+
+VERDICTS = {
+    Verdict.CERTIFIED: "Certified",
+    Verdict.REFERENCE_BOUNDED: "Reference-bounded",
+    Verdict.OPEN: "Open",
+}
+_IDEALS = {BAYES: "the best possible rule", BEST_IN_CLASS: "the best model in its class"}
+_SPAN_TITLES = {"calibration": "loss-to-decision"}
+"""The span that is stored as "calibration" says nothing of calibrated probabilities."""
+
+
+def subject_name(evaluation: Evaluation) -> str:
+    subject = evaluation.contract.subject
+    return f"{subject.name} {subject.version}" if subject.version else subject.name
+
+
+def claim_name(claim: Claim, decision: Decision) -> str:
+    """Such as "average cost minus that of incumbent, in group north"."""
+    name = _metric_name(claim.metric, claim.comparator, decision)
+    if claim.group is not None:
+        name += f", in group {claim.group}"
+    if claim.worst_of:
+        few = len(claim.worst_of) <= 5
+        groups = ", ".join(claim.worst_of) if few else f"{len(claim.worst_of):,} groups"
+        name += f", in the worst of {groups}"
+    return name + (", averaged over training runs" if claim.in_expectation else "")
+
+
+def relation(side: Side) -> str:
+    return "at most" if side == "upper" else "at least"
+
+
+def looseness(result: ClaimResult) -> float:
+    """The bound, turned so that more is worse whichever way the claim points."""
+    return (result.bound or 0.0) * (1 if result.claim.side == "upper" else -1)
+
+
+def measure_of(claim: Claim) -> Hashable:
+    """Equal for claims that bound the same quantity, whatever their groups and limits."""
+    return claim.model_dump_json(exclude={"group", "worst_of", "at_most", "at_least"})
+
+
+def loss_noun(decision: Decision) -> str:
+    """The user's own name for a loss stays as it is."""
+    target = decision.target
+    is_named = isinstance(target, BoundedLoss)
+    return target.description if is_named else in_own_words(target.description, decision)
+
+
+def in_own_words(phrase: str, decision: Decision) -> str:
+    """One of the library's phrases, with the user's words for positive and flagged."""
+    words = decision.words or Words()
+    own = {"flagged": words.flagged}
+    if words.positive:
+        own |= {
+            "missed positive": f"missed {words.positive} case",
+            "positives": f"{words.positive} cases",
+            "positive rate": f"{words.positive} rate",
+            "the positive class": words.positive,
+        }
+    wanted = "|".join(usual for usual, word in own.items() if word)
+    return re.sub(rf"(?<!-)\b({wanted})", lambda it: own[it[0]] or "", phrase) if wanted else phrase
+
+
+def span_title(name: str) -> str:
+    """What people read for a span, or for its term in the error ledger."""
+    return _SPAN_TITLES.get(name, name)
+
+
+def place_name(place: str, evaluation: Evaluation) -> str:
+    """A path in the contract, such as "claims[2]", in words."""
+    contract, (kind, _, index) = evaluation.contract, place.removesuffix("]").partition("[")
+    if kind == "claims" and index.isdigit():
+        return claim_name(contract.claims[int(index)], contract.decision)
+    if kind == "measurements" and index.isdigit():
+        span = contract.measurements[int(index)]
+        noun = _metric_name(span.quantity, span.comparator, contract.decision)
+        return f"measurement of the {noun}"
+    return (
+        f"{span_title(place.removeprefix('spans.'))} span" if place.startswith("spans.") else place
+    )
+
+
+def _metric_name(metric: str, comparator: str | None, decision: Decision) -> str:
+    name = in_own_words(RATES[metric].noun, decision) if metric in RATES else loss_noun(decision)
+    return f"{name} minus that of {_IDEALS.get(comparator, comparator)}" if comparator else name
