@@ -53,6 +53,7 @@ def settle(bridge: Bridge, claim: Claim) -> Settled:
         route=name_of(attempt.route),
         places=reading.places,
         terms=ledger_of(reading, sign),
+        bounding_group=reading.group,
         unshifted_bound=None if reading.unshifted is None else sign * reading.unshifted + 0.0,
     )
     return Settled(result, reading, gaps)

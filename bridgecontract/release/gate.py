@@ -43,7 +43,8 @@ class Gate:
 
             self._history = history_of(ledger)
         demanded = self._policy.claims if self._policy else ()
-        self._needs_own_limit = require is None and all(each.limit is None for each in demanded)
+        self._limits = tuple(claim for claim in demanded if claim.limit is not None)
+        self._needs_limit = require is None
         self._required = max(verdicts, key=lambda each: each.strength, default=Verdict.CERTIFIED)
 
     def check(
@@ -72,7 +73,12 @@ class Gate:
             requirements += requirements_of(self._policy, evaluation, findings)
             evaluation = replace(evaluation, deadline=deadline_of(self._policy, contract, findings))
         return Checked(
-            evaluation, self._required, tuple(requirements), source, self._needs_own_limit
+            evaluation,
+            self._required,
+            tuple(requirements),
+            source,
+            policy_limits=self._limits,
+            needs_limit=self._needs_limit,
         )
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bridgecontract.evaluation.result import Evaluation, Verdict
+from bridgecontract.records.claims import Claim
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,16 @@ class Checked:
     requirements: tuple[Requirement, ...] = ()
     source: str | None = None
     """The file that the contract came from."""
-    needs_own_limit: bool = True
-    """False where a policy sets a limit, or where the gate was asked only for a verdict."""
+    policy_limits: tuple[Claim, ...] = ()
+    """The claims on which a policy sets a limit."""
+    needs_limit: bool = True
+    """False where the gate was asked for a verdict."""
     sign_offs: tuple[tuple[str, datetime], ...] = ()
     """Who approved the contract in the ledger, and when."""
 
     @property
     def lacks_limit(self) -> bool:
-        return self.needs_own_limit and not self.evaluation.has_limit
+        return self.needs_limit and not (self.evaluation.has_limit or self.policy_limits)
 
     @property
     def meets_demands(self) -> bool:

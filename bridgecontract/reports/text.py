@@ -46,7 +46,7 @@ def render_text(checked: Checked) -> str:
         _section("Also measured", _partial(evaluation)),
         _section("Assumed, not checked", _bullets(listings.trusted(evaluation))),
         _section("Next", _next_steps(checked)),
-        _wrapped(wording.colophon(checked)),
+        _wrapped(wording.colophon(checked), rest="  "),
     ]
     return "\n\n".join(section for section in sections if section)
 

@@ -71,8 +71,12 @@ class _Rows:
     populations: PopulationSet | None = None
 
     def upper(self) -> float:
+        return max(self._uppers)
+
+    @cached_property
+    def _uppers(self) -> list[float]:
         delta, method = _per_candidate(self._delta(), self.evidence), self.evidence.method
-        return max(mean.upper(delta=delta, method=method) for mean in self._means)
+        return [mean.upper(delta=delta, method=method) for mean in self._means]
 
     def lower(self) -> float:
         return self._lower
@@ -86,19 +90,30 @@ class _Rows:
 
     @cached_property
     def estimate(self) -> float | None:
+        return max(self._estimates, default=None)
+
+    @cached_property
+    def _estimates(self) -> list[float]:
+        """One for each group, or none if any group has none."""
         estimates = [mean.estimate() for mean in self._means]
-        return None if None in estimates else max(each for each in estimates if each is not None)
+        return [] if None in estimates else [each for each in estimates if each is not None]
+
+    def _worst_group(self, values: list[float]) -> str | None:
+        groups = list(dict.fromkeys(self.query.claim.groups))
+        return groups[values.index(max(values))] if values else None
 
     def read(self, upper: float) -> Reading:
         place, loss, claim = self.context.place, self.context.loss, self.query.claim
-        seen = self.estimate or 0.0
+        seen, advice = self.estimate or 0.0, "Improve the model or its threshold."
+        worst = self._worst_group(self._estimates) if claim.worst_of else None
+        bounding = self._worst_group(self._uppers) if claim.worst_of else None
         terms = (
-            Term("observed", place, seen, loss, seen, "Improve the model or its threshold."),
+            Term("observed", place, seen, loss, seen, advice, group=worst),
             Term("sampling", place, upper - seen, loss, upper - seen, "Label more held-out rows."),
         )
         delta = self._delta()
         event = (place, claim.side, claim.groups, self.populations is None, delta)
-        return Reading(upper, terms, {event: delta}, (place,), self)
+        return Reading(upper, terms, {event: delta}, (place,), self, group=bounding)
 
     def read_under(self, populations: PopulationSet) -> Reading:
         shifted = replace(self, populations=populations)

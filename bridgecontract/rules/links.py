@@ -65,6 +65,8 @@ class Term:
     share: float = 0.0
     given: float | None = None
     """For calibration: the bound that it turned into `value`, in the loss of the term before it."""
+    group: str | None = None
+    """For what is observed in the worst of several groups: that group."""
 
 
 class Rows(Protocol):
@@ -90,6 +92,8 @@ class Reading:
     rows: Rows | None = None
     unshifted: float | None = None
     """The bound before a declared shift carried it."""
+    group: str | None = None
+    """For the worst of several groups: the one whose bound this is."""
 
     def plus(self, term: Term) -> Self:
         upper = add_up(self.upper, term.amount)

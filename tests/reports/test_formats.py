@@ -71,9 +71,7 @@ def test_of_many_claims_the_worst_are_shown(form):
     checked = Checked(scored(groups=groups, limit=0.3, shift=bc.NoShift()).evaluate(NOW))
     seen = read([checked], form)
     assert "worst of 62 claims" in seen
-    assert re.search(
-        r"in group zenith (at most \S+ limit 0.3 refuted|At most .{,50} Refuted)", seen
-    )
+    assert re.search(r"in group zenith .{,40}at most \S+ 0.3 [rR]efuted", seen)
     assert len(set(re.findall(r"in group branch \d+", seen))) < 30
 
 

@@ -59,7 +59,6 @@ def test_the_sections_come_in_the_approvers_order():
     assert headings == [
         "Certified",
         "From the model to its decisions",
-        "The claim and its limit",
         "Where the bound comes from",
         "If deployment differs more",
         "Assumptions, owners and expiry",

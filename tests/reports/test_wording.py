@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -153,7 +154,7 @@ def test_a_worst_group_bound_below_a_group_bound_is_explained():
 def test_long_names_keep_the_text_columns_aligned_and_on_the_page():
     groups = ["a", "applicants whose income " + "was never verified and " * 3]
     text = render([Checked(scored(groups=groups, limit=0.5).evaluate(NOW))], "text")
-    rows = [line for line in text.splitlines() if "limit 0.5" in line]
+    rows = [line for line in text.splitlines() if re.search(r"at most \S+ +0.5 ", line)]
     assert len(rows) == 4
     assert len({row.index("at most") for row in rows}) == 1
     assert max(map(len, text.splitlines())) <= WIDTH

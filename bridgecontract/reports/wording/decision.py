@@ -5,18 +5,28 @@ from collections.abc import Iterator
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, TargetLoss
 from bridgecontract.records.decision import Argmax, Decision, LeastCost, Threshold, TopShare
 from bridgecontract.reports.checked import Checked
+from bridgecontract.reports.wording.claims import demand_phrase
 from bridgecontract.reports.wording.figures import moment, number
-from bridgecontract.reports.wording.names import in_own_words, loss_noun
+from bridgecontract.reports.wording.names import claim_name, in_own_words, loss_noun
 
 CLASSES_LISTED = 4
+LIMITS_LISTED = 5
 
 
 def approved_terms(checked: Checked) -> list[tuple[str, str]]:
     """Headings and phrases for the first screen of every report."""
     decision = checked.evaluation.contract.decision
-    terms = [("Decision", _action_phrase(decision)), *_positive(decision), *_losses(decision)]
-    signed = (f"{by} on {moment(time)}" for by, time in checked.sign_offs)
-    return terms + [("Signed off by", "; ".join(signed))] * bool(checked.sign_offs)
+    limits = [f"{claim_name(c, decision)} {demand_phrase(c)}" for c in checked.policy_limits]
+    if len(limits) > LIMITS_LISTED:
+        limits[LIMITS_LISTED:] = [f"and {len(limits) - LIMITS_LISTED:,} more"]
+    terms = [
+        ("Decision", _action_phrase(decision)),
+        *_positive(decision),
+        *_losses(decision),
+        ("Policy limits", "; ".join(limits)),
+        ("Signed off by", "; ".join(f"{by} on {moment(time)}" for by, time in checked.sign_offs)),
+    ]
+    return [(heading, phrase) for heading, phrase in terms if phrase]
 
 
 def _action_phrase(decision: Decision) -> str:

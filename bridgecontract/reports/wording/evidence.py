@@ -23,7 +23,8 @@ COSTLY_CALIBRATION = 5
 
 
 def stated_note(span: SpanState) -> str:
-    return f"The {span_title(span.name)} evidence is stated, not proved here. Source: {span.stated_source}"
+    title = span_title(span.name)
+    return f"The {title} evidence is stated, not proved here. Source: {span.stated_source}"
 
 
 def evidence_phrase(span: SpanState) -> str:
