@@ -307,3 +307,11 @@ def test_logistic_loss_has_only_the_curvature_of_its_smooth_penalty(plan, l2, pl
     update = {"method": "proximal-gradient", "penalty_applied": place}
     manifest = plan(loss="logistic", model={"l2": l2}, problem={"mu": 2}, update=update)
     assert (check_run(manifest).gap is not None) == holds
+
+
+@pytest.mark.parametrize("update", [{"method": "adamw"}, {"weight_decay": 0.01}])
+def test_weight_decay_is_accepted_with_no_theorem(plan, update):
+    assert "The objective gap is at most" in str(check_run(plan()))
+    checked = check_run(plan(update=update))
+    assert checked.gap is None
+    assert str(checked).splitlines()[1:] == ["No gap is certified:", f"  - {checked.reasons[0]}"]
