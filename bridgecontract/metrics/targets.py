@@ -1,7 +1,7 @@
 """Target losses: what a decision costs on one row."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -13,6 +13,8 @@ from bridgecontract.base.record import (
     NonNegative,
     Number,
     Record,
+    Text,
+    fold,
     tagged_by,
 )
 from bridgecontract.base.rounding import pad_up
@@ -164,6 +166,17 @@ class BoundedLoss(RangedLoss):
 
     kind: Literal["bounded-loss"] = "bounded-loss"
     name: Name = Field(default="loss", description="What the loss measures.")
+    title: Text | None = Field(default=None, description="The name as typed, for reports.")
+
+    if not TYPE_CHECKING:
+        # Only here, and not when a file is read: an old contract must keep its digest.
+        def __init__(self, /, *unnamed, **fields):
+            name = fields.get("name")
+            if isinstance(name, str) and fold(name).replace("-", " ") != name != fold(name):
+                fields["title"] = name.strip()
+            super().__init__(*unnamed, **fields)
+
+        __init__.__pydantic_base_init__ = True
 
     @property
     def loss(self) -> str:
@@ -171,7 +184,8 @@ class BoundedLoss(RangedLoss):
 
     @property
     def description(self) -> str:
-        return f"mean {self.name.replace('-', ' ')}"
+        typed = self.title if fold(self.title) == self.name else self.name.replace("-", " ")
+        return f"mean {typed}"
 
     def loss_range(self) -> tuple[float, float]:
         return self.low, self.high

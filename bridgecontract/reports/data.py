@@ -27,6 +27,7 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "confidence": evaluation.confidence,
         "passed": checked.passed,
         "file": checked.source,
+        "guarantee": wording.guarantee(evaluation),
         "decision": decision,
         "terms": dict(wording.approved_terms(checked)),
         "claims": [
@@ -37,7 +38,6 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "required": checked.required.value,
         "requirements": checked.requirements,
         "unmet": wording.unmet(checked),
-        "guarantee": wording.guarantee(evaluation),
         "subject": evaluation.contract.subject,
         "reference": decision.reference,
         "deployment": decision.deployment,

@@ -154,3 +154,17 @@ def test_junit_cases_have_names_of_their_own():
 def test_json_keeps_the_stored_name_of_each_span():
     spans = json.loads(render([case("five-link")], "json"))["spans"]
     assert (spans[2]["name"], spans[2]["title"]) == ("calibration", "loss-to-decision")
+
+
+@pytest.mark.parametrize("name", ["1 - AUC", "loss in EUR", "wait time"])
+def test_a_loss_keeps_its_name_as_typed(name):
+    contract = bc.certify_losses([0, 1] * 50, target=bc.BoundedLoss(name=name, low=0, high=1))
+    assert f"the mean {name} is" in wording.guarantee(
+        bc.Contract.from_json(contract.to_json()).evaluate()
+    )
+    pinned = bc.Policy.from_data(
+        {"target": {"kind": "bounded-loss", "name": name, "low": 0, "high": 1}}
+    )
+    assert pinned.target.title is None
+    requirements = bc.Gate(policy=pinned).check(contract).requirements
+    assert [each.met for each in requirements if each.name == "target"] == [True]

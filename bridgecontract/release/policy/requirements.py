@@ -108,7 +108,11 @@ def _decision(policy: Policy, evaluation: Evaluation) -> Iterator[Requirement]:
     }
     for name, (required, found) in pinned.items():
         if required is not None:
-            faults = [] if found == required else [f"the contract has {_spelled(found)}"]
+            faults = (
+                []
+                if _meaning(found) == _meaning(required)
+                else [f"the contract has {_spelled(found)}"]
+            )
             yield _requirement(name, _spelled(required), faults)
 
 
@@ -294,11 +298,16 @@ def _listed(names: Iterable[str]) -> str:
     return ", ".join(map(repr, names))
 
 
+def _meaning(value: Record | str | None) -> object:
+    """A title only says how a name was typed."""
+    return value.model_dump(exclude={"title"}) if isinstance(value, Record) else value
+
+
 def _spelled(value: Record | str | None) -> str:
     """Such as "costs (false positive 1, false negative 5)"."""
     if not isinstance(value, Record):
         return "none" if value is None else repr(value)
-    fields = value.model_dump(mode="json", exclude_none=True)
+    fields = value.model_dump(mode="json", exclude={"title"}, exclude_none=True)
     kind = str(fields.pop("kind")).replace("-", " ")
     settings = ", ".join(
         f"{key.replace('_', ' ')} {wording.number(each) if isinstance(each, float) else repr(each)}"
