@@ -1,0 +1,1 @@
+"""The mean of the F1 scores of many classes."""

@@ -1,0 +1,1 @@
+"""How well a score ranks positive rows above negative ones: AUC and KS."""

@@ -1,0 +1,179 @@
+"""AUC as a plain mean: the rows are dealt into blocks, and each block has an AUC of its own.
+
+The values of the blocks are independent, and the mean of each is the population's AUC, or the
+difference of two AUCs. Given the labels, the rows of each class are independent draws from its law.
+Sorting them and then shuffling at random gives a sequence with that same joint law. Which places of
+it form a block depends on the two class counts alone. So disjoint blocks are independent, and each
+pair of a positive and a negative row within one is an unbiased trial. The shares of the classes
+play no part, so all this also holds after label shift, or for rows sampled by class.
+
+The shuffle is seeded by a SHA-256 hash of the ranks. Take the hash for a random function, chosen
+without regard to the population. Then for every fixed sample the shuffle is uniform, which is all
+that the proof uses. Different samples also get independent shuffles, which one fixed seed would not
+give. So for the one function in use, the chance of a miss differs from its average over functions
+by a noise of variance at most delta times the probability of the likeliest ranking.
+
+That noise could matter for a score with few values on few rows, and a user could change a row to
+deal again. So a lucky deal earns nothing: where the blocks' mean is better than the AUC of all the
+pairs, the bound gives the difference back. That only widens it, so the proof stands.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bridgecontract.base.arrays import Bools, Floats, Ints
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import sample_mean, summarize
+from bridgecontract.bounds.ranking.scores import Ranking
+
+MAX_DEALT = 2**22
+"""Of a larger class, this many rows are drawn. The slack is then below 0.001."""
+
+MAX_CELLS = 120
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """The values of the blocks. Where the order of equal scores is unknown, so are they."""
+
+    at_least: Sample
+    at_most: Sample
+
+
+def auc_lower(blocks: Sample, *, observed: float, delta: float) -> float:
+    """Bound AUC, or a difference of two, from its blocks and its value on all the pairs.
+
+    Claim: with probability at least 1 - delta, it is at least the result.
+    Source: derived here; see the module. Gaffke's theorem asks for independent values with a common
+        mean, and not for a common law, so the blocks may differ in size.
+    Checked: there is a block; the values lie in their range; 0 < delta < 1.
+    Assumed: independent rows; SHA-256 is as good as a random function.
+    """
+    return max(blocks.low, sample_lower(blocks, delta=delta) - max(0.0, _lead(blocks, observed)))
+
+
+def auc_upper(blocks: Sample, *, observed: float, delta: float) -> float:
+    """The upper counterpart of `auc_lower`, with the same source and clauses."""
+    return min(blocks.high, sample_upper(blocks, delta=delta) - min(0.0, _lead(blocks, observed)))
+
+
+def auc_blocks(ranking: Ranking, *, ties_unknown: bool = False) -> Blocks:
+    """Deal the rows, and summarize the AUC of each block.
+
+    With `ties_unknown`, equal scores may have differed before they were rounded. They then count
+    as lost in `at_least` and as won in `at_most`, which bracket the true value of each block.
+    """
+    generator = _generator([ranking])
+    classes = [
+        _shuffled(part.values[:, None], part.counts, generator)
+        for part in (ranking.positives, ranking.negatives)
+    ]
+    return _blocks(*classes, ties_unknown=ties_unknown)
+
+
+def auc_difference_blocks(
+    positive: Bools,
+    scores: Floats,
+    comparator: Floats,
+    counts: Ints,
+    *,
+    rankings: tuple[Ranking, Ranking],
+    ties_unknown: bool = False,
+) -> Blocks:
+    """The same for the model's AUC minus the comparator's. `rankings` are theirs, for the seed."""
+    generator = _generator(rankings)
+    classes = []
+    for rows in map(np.flatnonzero, (positive, ~positive)):
+        pairs = np.column_stack([scores[rows], comparator[rows]])
+        order = _order_of_pairs(pairs)
+        classes.append(_shuffled(pairs.take(order, axis=0), counts[rows][order], generator))
+    return _blocks(*classes, ties_unknown=ties_unknown)
+
+
+def block_count(positives: int, negatives: int) -> int:
+    """How many blocks to deal, from the class counts alone.
+
+    Small blocks waste pairs, which adds a variance of order 1/(size·common). Large ones are few,
+    and the bound allows for one more at the worst value, which costs size/rare. The two balance at
+    a size of order (rare²/common)^(1/4). The factor is the best on real tables, and matters little.
+    """
+    rare, common = sorted((positives, negatives))
+    return rare // max(1, round(0.35 * (rare**2 / common) ** 0.25))
+
+
+def block_values(positives: Floats, negatives: Floats, *, blocks: int) -> tuple[Ints, Ints, Ints]:
+    """The pairs that each block wins, loses and has. Row i of a class is in block i mod blocks."""
+    if positives.size > negatives.size:
+        lost, won, pairs = block_values(negatives, positives, blocks=blocks)
+        return won, lost, pairs
+    (few, few_sizes), (many, many_sizes) = _dealt(positives, blocks), _dealt(negatives, blocks)
+    won, lost = np.zeros(many.shape, np.uint8), np.zeros(many.shape, np.uint8)
+    for layer in few:  # at most 255: see `block_count` and `MAX_DEALT`
+        won += (layer > many).view(np.uint8)
+        lost += (layer < many).view(np.uint8)
+    return won.sum(0, np.int64), lost.sum(0, np.int64), few_sizes * many_sizes
+
+
+def _lead(blocks: Sample, observed: float) -> float:
+    mean = sample_mean(blocks)
+    require(mean is not None, "an AUC needs at least one block")
+    require(blocks.low <= observed <= blocks.high, f"the AUC {observed} is outside its range")
+    assert mean is not None
+    return mean - observed
+
+
+def _blocks(positives: Floats, negatives: Floats, *, ties_unknown: bool) -> Blocks:
+    """From shuffled rows with one column for the model, and one for any comparator."""
+    models = positives.shape[1]
+    blocks = block_count(len(positives), len(negatives))
+    won, lost, pairs = block_values(positives[:, 0], negatives[:, 0], blocks=blocks)
+    halves, tied = pairs + won - lost, pairs - won - lost
+    if models == 2:
+        won, lost, _ = block_values(positives[:, 1], negatives[:, 1], blocks=blocks)
+        halves, tied = halves - (pairs + won - lost), tied + (pairs - won - lost)
+
+    def summary(numerators: Ints) -> Sample:
+        return summarize(numerators / (2 * pairs), low=1 - models, high=1, max_cells=MAX_CELLS)
+
+    if ties_unknown:
+        return Blocks(summary(halves - tied), summary(halves + tied))
+    exact = summary(halves)
+    return Blocks(exact, exact)
+
+
+def _dealt(scores: Floats, blocks: int) -> tuple[Floats, Ints]:
+    """One column for each block, filled up with NaN, which neither wins nor loses; and its rows."""
+    layers = np.full(-(-scores.size // blocks) * blocks, np.nan)
+    layers[: scores.size] = scores
+    sizes = scores.size // blocks + (np.arange(blocks) < scores.size % blocks)
+    return layers.reshape(-1, blocks), sizes
+
+
+def _generator(rankings: Sequence[Ranking]) -> np.random.Generator:
+    return np.random.default_rng(int.from_bytes(b"".join(ranking.digest for ranking in rankings)))
+
+
+def _shuffled(rows: Floats, counts: Ints, generator: np.random.Generator) -> Floats:
+    """The rows, each repeated by its count, in random order and cut to `MAX_DEALT`."""
+    total = int(counts.sum())
+    if total > MAX_DEALT:
+        places = np.sort(generator.choice(total, MAX_DEALT, replace=False, shuffle=False))
+        counts = np.diff(np.searchsorted(places, np.cumsum(counts)), prepend=0)
+    repeated = np.repeat(rows, counts, axis=0) if total > len(rows) else rows.copy()
+    # As one item a row, NumPy shuffles several times faster.
+    generator.shuffle(repeated.view(f"V{8 * rows.shape[1]}")[:, 0])
+    return repeated
+
+
+def _order_of_pairs(pairs: Floats) -> Ints:
+    """By the first score and then the second. Only ties in the first take the slower sort."""
+    order = np.argsort(pairs[:, 0])
+    repeats = np.diff(pairs[order, 0]) == 0
+    tied = np.append(repeats, False) | np.append(False, repeats)
+    rows = order[tied]
+    order[tied] = rows[np.lexsort(pairs[rows].T[::-1])]
+    return order

@@ -1,0 +1,1 @@
+"""How far predicted probabilities lie from observed rates: calibration error and bias."""

@@ -1,0 +1,59 @@
+"""Predicted probabilities, counted in bins by their label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.bounds.ranking.scores import Ranking, ScoreCounts
+
+TENTHS = np.linspace(0, 1, 11)
+"""The edges of scikit-learn's `calibration_curve`, to the last bit."""
+
+
+@dataclass(frozen=True)
+class Bins:
+    """A bin holds its upper edge, and the first also holds 0.
+
+    Each table has a row for each bin, and a column for the negative and for the positive rows.
+    """
+
+    edges: Floats
+    counts: Ints
+    least_means: Floats
+    greatest_means: Floats
+    """The mean score of each cell lies between these two."""
+    unplaced: int = 0
+    """Further rows, whose bin is not known because their scores were rounded."""
+
+
+def binned(ranking: Ranking, edges: Floats, *, precision: float = 0.0) -> Bins:
+    """Count scores in [0, 1]. A score may have been up to (1 + precision) times what is given."""
+    parts = [_cells(part, edges, precision) for part in (ranking.negatives, ranking.positives)]
+    counts = np.column_stack([rows for rows, _ in parts])
+    means = np.column_stack([totals for _, totals in parts]) / np.maximum(counts, 1)
+    low, high = edges[:-1, None], edges[1:, None]
+    return Bins(
+        edges=edges,
+        counts=counts,
+        least_means=np.clip(means, low, high),
+        greatest_means=np.clip(means * (1 + precision), low, high),
+        unplaced=ranking.positives.rows + ranking.negatives.rows - int(counts.sum()),
+    )
+
+
+def excess_predicted(bins: Bins) -> Floats:
+    """For each bin, the positives that the scores predict minus those observed."""
+    excess: Floats = (bins.counts * bins.least_means).sum(axis=1) - bins.counts[:, 1]
+    return excess
+
+
+def _cells(scores: ScoreCounts, edges: Floats, precision: float) -> tuple[Ints, Floats]:
+    """The rows that surely lie in each bin, and the sum of their scores."""
+    inner = edges[1:-1]
+    starts = np.append(0, np.searchsorted(scores.values, inner, side="right"))
+    sure = np.searchsorted(scores.values, inner / (1 + 2 * precision), side="right")
+    ends = np.maximum(starts, np.append(sure, scores.values.size))
+    mass = scores.values * scores.counts
+    totals = np.array([mass[start:end].sum() for start, end in zip(starts, ends, strict=True)])
+    return scores.below[ends] - scores.below[starts], totals
