@@ -2,8 +2,9 @@
 
 Two ledgers, of 100 and of 100,000 entries, hold contracts on held-out sets of ten uses each. Adding
 a contract (evaluation, lock, write and flush to disk) and signing one off are timed on both in
-turn, and the medians of 100 are compared. Verifying and the budget look-up read every entry, so
-their time per entry is compared between 10,000 and 100,000 entries.
+turn, and the medians of 100 are compared. Only the first of those on a long ledger checks its
+chain. Verifying, the gate and the budget look-up read every entry, so their time per entry is
+compared between 10,000 and 100,000 entries.
 """
 
 import statistics
@@ -17,8 +18,9 @@ import numpy as np
 import bridgecontract as bc
 from benchmarks.harness import Figure, seconds
 from bridgecontract.records.evidence.held_out import Rows
-from bridgecontract.records.ledger import Added, Entry
+from bridgecontract.records.ledger import Added
 from bridgecontract.release.ledger import chain
+from bridgecontract.release.ledger.lines import Link, gist_reader, sealed
 
 SHORT, MEDIUM, LONG = 100, 10_000, 100_000
 
@@ -31,7 +33,14 @@ def measure() -> Iterator[Figure]:
         template = bc.Ledger(Path(folder, "template.jsonl")).add(contract).event
         lines = list(_lines(template, LONG))
         short, medium, long = (_ledger(folder, lines[:size]) for size in (SHORT, MEDIUM, LONG))
-        for name, read in {"verify": bc.Ledger.verify, "budget look-up": bc.Ledger.budgets}.items():
+        reads = {
+            "verify": bc.Ledger.verify,
+            "gate": lambda ledger: bc.Gate(ledger=ledger).check(contract),
+            "budget look-up": bc.Ledger.budgets,
+        }
+        for ledger in (medium, long):
+            ledger.add(contract)
+        for name, read in reads.items():
             few = seconds(partial(read, medium), 2) / MEDIUM
             many = seconds(partial(read, long), 2) / LONG
             detail = f"{many * 1e6:.0f} µs and {few * 1e6:.0f} µs an entry"
@@ -52,15 +61,15 @@ def _append(
 
 def _lines(template: Added, count: int) -> Iterator[bytes]:
     """Sealed in memory, since 100,000 flushes would take minutes."""
-    last, now = None, chain.now()
+    last, now = Link(), chain.now()
     for number in range(count):
         digest = f"sha256:{number:064x}"
         event = template.replace(
             contract=template.contract.replace(digest=digest, evidence=digest),
             trial=template.trial.replace(digest=digest, sets=[Rows(name=f"set {number // 10}")]),
         )
-        line = chain.sealed(event, last, now)
-        last = Entry.model_validate_json(line)
+        line = sealed(event, last, now)
+        last = Link(number + 1, gist_reader()(line)["hash"])
         yield line + b"\n"
 
 

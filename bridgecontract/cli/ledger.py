@@ -15,7 +15,7 @@ from bridgecontract.reports.text import printable
 
 if TYPE_CHECKING:
     from bridgecontract.records.ledger import Entry
-    from bridgecontract.release.ledger import Ledger
+    from bridgecontract.release.ledger import History, Ledger
     from bridgecontract.release.ledger.history import Release
 
 app = typer.Typer(help="Keep the history of contracts, append-only.", no_args_is_help=True)
@@ -29,18 +29,24 @@ Head = Annotated[
 
 @app.command()
 def add(path: LedgerFile, file: Annotated[Path, Argument(help="A contract.")]) -> None:
-    """Record a contract, whether it passes or not, and count its use of the held-out rows."""
+    """Record a contract, whether it passes or not, and count its use of the held-out rows.
+
+    Exits with 1 if the ledger itself refuses it: over budget, revoked or under an alarm.
+    """
     from bridgecontract.release.ledger import Findings
     from bridgecontract.release.ledger.identity import sets_by_place
 
     ledger, contract = open_ledger(path), load(file)
-    _acknowledge(ledger.add(contract))
-    if any(rows.name or rows.ids_digest for rows in sets_by_place(contract).values()):
-        for requirement in Findings(ledger.history(), contract).requirements():
-            if requirement.name == "budget" or not requirement.met:
-                note(printable(("" if requirement.met else "warning: ") + requirement.detail))
-    elif contract.measurements:
-        note("The held-out rows have no name and no ids, so other uses of them can go uncounted.")
+    entry, history = ledger.add(contract), ledger.history()
+    _acknowledge(entry, history)
+    requirements = list(Findings(history, contract).requirements())
+    for each in requirements:
+        if each.name == "budget" or not each.met:
+            note(printable(("" if each.met else "not met: ") + each.detail))
+    if not all(each.met for each in requirements):
+        raise typer.Exit(GATE_NOT_MET)
+    if not all(rows.name or rows.ids_digest for rows in sets_by_place(contract).values()):
+        note("The held-out rows have no name and no ids, so they count as any other set's rows.")
 
 
 @app.command()
@@ -61,7 +67,7 @@ def revoke(
     by: Annotated[str, Option(help="Who revokes.")],
     reason: Annotated[str, Option(help="Why.")],
 ) -> None:
-    """End a contract for good, with any copy that has other dates, owners or limits."""
+    """End a contract for good, and every other of the same model on the same rows."""
     _acknowledge(open_ledger(path).revoke(_referenced(contract), by=by, reason=reason))
 
 
@@ -86,9 +92,14 @@ def budget(
     held_out: Annotated[str, Argument(help="A held-out set's declared name, or its digest.")],
     uses: Annotated[int, Option(help="How many models may be tried on it.")],
     confidence: Annotated[float, Option(help="That the bounds of all of them hold.")] = 0.95,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Declare that its rows are in no set that was used so far.")
+    ] = False,
 ) -> None:
     """Declare how much a held-out set may be used. Without a budget, it may be used once."""
-    _acknowledge(open_ledger(path).declare_budget(held_out, uses=uses, confidence=confidence))
+    _acknowledge(
+        open_ledger(path).declare_budget(held_out, uses=uses, confidence=confidence, fresh=fresh)
+    )
     each = confidence_of(round_down(delta_of(confidence) / uses * (1 + 1e-12), 3))
     note(f"For every use to fit, certify each at a confidence of {each!r} or more.")
 
@@ -108,7 +119,9 @@ def log(path: LedgerFile) -> None:
     """Print every entry, the oldest first."""
     from bridgecontract.release.ledger.wording import entry_line
 
-    _list(map(entry_line, open_ledger(path)), "The ledger has no entries.")
+    ledger = open_ledger(path)
+    entries, history = list(ledger), ledger.history()
+    _list((entry_line(entry, history) for entry in entries), "The ledger has no entries.")
 
 
 @app.command()
@@ -123,10 +136,24 @@ def verify(path: LedgerFile, head: Head = None) -> None:
         raise typer.Exit(GATE_NOT_MET) from None
     emit(f"{printable(str(path))}: verified\n")
     emit(f"entries: {verified.entries}\nhead: {verified.head or 'none'}\n")
-    if verified.unfinished_bytes:
+
+
+@app.command()
+def repair(
+    path: LedgerFile, by: Annotated[str, Option(help="Who repairs.")], head: Head = None
+) -> None:
+    """Mend a torn, edited or badly merged ledger, and keep the damaged file beside it."""
+    from bridgecontract.records.ledger import Repaired
+
+    entry = open_ledger(path, head).repair(by=by)
+    if entry is None:
+        note(f"{printable(str(path))} is whole, and was left as it is.")
+        return
+    _acknowledge(entry)
+    if isinstance(entry.event, Repaired) and entry.event.losses:
         note(
-            f"warning: the last {verified.unfinished_bytes:,} bytes are an unfinished entry, as a "
-            "killed writer leaves. It is ignored, and the next writer removes it."
+            "A lost entry may have been a revocation, an alarm or a use. Record any such again, "
+            "then sign off each contract that still stands. Until then it does not pass."
         )
 
 
@@ -158,10 +185,10 @@ def _referenced(given: str) -> Contract | str:
     return given if is_id and not Path(given[:100]).exists() else load(given)
 
 
-def _acknowledge(entry: "Entry") -> None:
+def _acknowledge(entry: "Entry", history: "History | None" = None) -> None:
     from bridgecontract.release.ledger.wording import entry_line
 
-    emit(f"{printable(entry_line(entry))}\nhead: {entry.hash}\n")
+    emit(f"{printable(entry_line(entry, history))}\nhead: {entry.hash}\n")
 
 
 def _list_releases(releases: list["Release"], if_none: str) -> None:

@@ -1,17 +1,20 @@
 """The entries of a release ledger, one to a line."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import Delta, Many, Record, Share, Size, Text, Time
+from bridgecontract.base.record import Count, Delta, Many, Record, Share, Size, Text, Time
 from bridgecontract.records.decision import Subject
 from bridgecontract.records.evidence.held_out import Rows
+from bridgecontract.records.evidence.shift import Shift
 from bridgecontract.records.fields import Trigger
 
 FORMAT = "bridgecontract-ledger/1"
 MAX_SETS = 200
+MAX_BOUNDS = 100
 
 Hash = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")]
 
@@ -42,6 +45,23 @@ class Trial(Record):
     digest: Hash = Field(description="As the contract's evidence, but without the declared shift.")
     delta: Share = Field(description="The failure probability that it spends.")
     sets: Many[Rows] = Field(max_length=MAX_SETS, description="The held-out sets that it used.")
+    version: Literal[2] | None = Field(
+        default=None,
+        description="2: sets are the same unless shown to differ. Without it, only if they share a "
+        "name or digest, and the fields below are absent.",
+    )
+    measured: Hash | None = Field(default=None, description="Of its results, without the rows.")
+    series: Hash | None = Field(
+        default=None, description="Trials that share it are one use: their bounds hold at any size."
+    )
+    shift: Annotated[Shift, Field(discriminator="rule")] | None = Field(
+        default=None, description="The declared set of deployment populations."
+    )
+    bounds: Mapping[str, float] | None = Field(
+        default=None,
+        max_length=MAX_BOUNDS,
+        description="Those on deployment, by claim. Lower bounds are negated, so less is tighter.",
+    )
 
     @model_validator(mode="after")
     def _names_its_sets(self) -> Self:
@@ -79,21 +99,23 @@ class SignedOff(Record):
 
 
 class Revoked(Record):
-    """The end of a contract, and of every other that has the same evidence."""
+    """The end of a contract, and of every other that has the same model and rows."""
 
     kind: Literal["revocation"] = "revocation"
     contract: Identity = Field(description="The contract.")
     by: Text = Field(description="Who revokes.")
     reason: Text = Field(description="Why.")
+    trial: Trial | None = Field(default=None, description="The contract's model, rows and bounds.")
 
 
 class Alarmed(Record):
-    """A trigger that fired for a contract, and for every other that has the same evidence."""
+    """A trigger that fired for a contract, and for every other that it casts doubt on."""
 
     kind: Literal["alarm"] = "alarm"
     contract: Identity = Field(description="The contract.")
     trigger: Trigger = Field(description="What fired.")
     reason: Text | None = Field(default=None, description="What was seen.")
+    trial: Trial | None = Field(default=None, description="The contract's model, rows and bounds.")
 
 
 class Budgeted(Record):
@@ -103,9 +125,21 @@ class Budgeted(Record):
     held_out: Text = Field(description="The set's declared name, or a digest of its ids or rows.")
     uses: Size = Field(description="How many models may be tried on it.")
     confidence: Delta = Field(description="The chance that the bounds of all those uses hold.")
+    fresh: Literal[True] | None = Field(
+        default=None, description="Declares that its rows are in no set that was used before."
+    )
 
 
-Event = Added | Evaluated | SignedOff | Revoked | Alarmed | Budgeted
+class Repaired(Record):
+    """The end of a chain that was rebuilt from a damaged file."""
+
+    kind: Literal["repair"] = "repair"
+    by: Text = Field(description="Who repairs.")
+    kept_as: Text = Field(description="The name of the copy of the damaged file.")
+    losses: Count = Field(description="How many places may have held an entry that is gone.")
+
+
+Event = Added | Evaluated | SignedOff | Revoked | Alarmed | Budgeted | Repaired
 
 
 class Entry(Record):

@@ -134,7 +134,10 @@ def test_a_damaged_ledger_never_lets_a_check_pass(run):
         Path("ledger.jsonl").write_text(damaged)
         assert run("ledger", "verify", "ledger.jsonl", *options).status == 1
         assert run(*check, *options).status == 2
-    assert "unfinished entry" in run("ledger", "verify", "ledger.jsonl").err
+    assert "ledger repair" in run(*check).err
+    assert run("ledger", "add", "ledger.jsonl", "contracts/good.json").status == 2
+    assert "sign off each" in run("ledger", "repair", "ledger.jsonl", "--by", "a").err
+    assert run(*check).status == 1
 
 
 def test_the_budget_commands(run):
@@ -143,7 +146,9 @@ def test_the_budget_commands(run):
     for errors in (9, 5):
         save("model.json", errors, held_out="q4")
         added = run("ledger", "add", "ledger.jsonl", "model.json")
-    assert "warning" in added.err
+    assert (added.status, "is overspent" in added.err) == (1, True)
+    for shown in (added.out, run("ledger", "log", "ledger.jsonl").out.splitlines()[-1]):
+        assert "not passed: over budget" in shown
     spent = run("ledger", "budgets", "ledger.jsonl").out
     assert spent == "q4  uses: 2 of 5; failure probability spent: 0.1 of 0.05  overspent\n"
     assert run("check", "model.json", "--ledger", "ledger.jsonl").status == 1

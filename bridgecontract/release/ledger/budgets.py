@@ -5,13 +5,12 @@ uses add. Those within the budget hold together with its confidence, by the unio
 of them is then released. A later use is not covered, and does not harm the earlier ones.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
-from bridgecontract.base.record import fold
-from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.ledger import Budgeted
+from bridgecontract.release.ledger.lines import TrialGist
+from bridgecontract.release.ledger.sets import HeldOutSet, HeldOutSets
 
 DELTA_ROUNDING = 1e-8
 """Relative. A contract's delta is rounded up, so N shares of delta/N exceed delta by a hair."""
@@ -27,6 +26,8 @@ class Spending:
     """The failure probabilities of those uses, added up."""
     budget: Budgeted | None
     """A set with no declared budget may be used once."""
+    alike: str | None = None
+    """An earlier set whose uses are counted too, since nothing shows that its rows are others."""
 
     @property
     def overspent(self) -> bool:
@@ -44,70 +45,81 @@ class Spending:
         )
 
 
-class Use(NamedTuple):
-    """A recorded trial, with the aliases of each set that it used."""
-
-    trial: str
-    delta: float
-    sets: tuple[tuple[str, ...], ...]
-
-
-def aliases_of(rows: Rows) -> tuple[str, ...]:
-    return tuple(alias for alias in (rows.name, rows.ids_digest, rows.digest) if alias)
-
-
-@dataclass(slots=True)
-class _Account:
-    name: str
-    budget: Budgeted | None = None
-    delta: float = 0.0
-    charges: dict[str, list[tuple[float, int, float]]] = field(default_factory=dict)
-    """For each trial: each rise of its delta, with the uses and the total just after."""
-
-    def charge(self, use: Use) -> None:
-        """A trial at several levels pays for the laxest, whose failure includes the others'."""
-        rises = self.charges.setdefault(use.trial, [])
-        paid = rises[-1][0] if rises else 0.0
-        if not rises or use.delta > paid:
-            self.delta += use.delta - paid
-            rises.append((use.delta, len(self.charges), self.delta))
-
-
 class Budgets:
-    """The accounts of all sets. Sets that ever shared a name or a digest are one set."""
+    """What was spent on each set. A use counts every earlier one that may have had the same rows.
 
-    def __init__(self, uses: Collection[Use], declared: Iterable[Budgeted]) -> None:
-        self._parents: dict[str, str] = {}
-        self._accounts: dict[str, _Account] = {}
-        for first, *others in (aliases for use in uses for aliases in use.sets):
-            for other in others:
-                self._parents[self._root(other)] = self._root(first)
-        for use in uses:
-            for aliases in use.sets:
-                self._account(aliases[0]).charge(use)
-        for budget in declared:
-            account = self._account(budget.held_out)
-            account.budget, account.name = budget, budget.held_out
+    All the uses of the same rows count one another, so the last to stand has counted them all.
+    """
+
+    def __init__(self, sets: HeldOutSets, trial_of: Callable[[int], TrialGist]) -> None:
+        self._sets, self._trial_of = sets, trial_of
+        self._accounts: dict[frozenset[HeldOutSet], _Account] = {}
+
+    def counted_by(self, number: int, held_out: HeldOutSet) -> frozenset[HeldOutSet]:
+        """The sets that the entry's rows may be, some of which may have come after it.
+
+        An entry with no `version` keeps the count that it had: that of its own set.
+        """
+        compares = self._trial_of(number).get("version")
+        return self._sets.alike(held_out) if compares else frozenset({held_out})
+
+    def spent_by(self, number: int, held_out: HeldOutSet) -> Spending:
+        """What one of an entry's sets had spent once it had paid for that entry."""
+        account, trial = self._account(self.counted_by(number, held_out)), self._trial_of(number)
+        rises = account.rises[_charged_as(trial)]
+        _, uses, delta = next(rise for rise in rises if rise[0] >= trial["delta"])
+        return account.spending(held_out, number, uses, delta)
 
     def totals(self) -> list[Spending]:
-        """What each set has spent so far."""
-        return [
-            Spending(account.name, len(account.charges), account.delta, account.budget)
-            for account in self._accounts.values()
-        ]
+        """What each set has spent so far. Rows with no name and no ids are listed as one."""
+        totals: dict[object, Spending] = {}
+        for held_out in self._sets.all:
+            pooled = held_out.is_compared and held_out.is_anonymous
+            sets = self._sets.alike(held_out) if held_out.is_compared else frozenset({held_out})
+            account = self._account(sets)
+            if pooled and (sets in totals and not held_out.budget):
+                continue
+            spent = account.spending(
+                held_out, held_out.first_use, len(account.rises), account.delta
+            )
+            totals[sets if pooled else held_out] = spent
+        return list(totals.values())
 
-    def spent_by(self, use: Use, aliases: tuple[str, ...]) -> Spending:
-        """What one of a use's sets had spent once it had paid for that use."""
-        account = self._account(aliases[0])
-        _, uses, delta = next(rise for rise in account.charges[use.trial] if rise[0] >= use.delta)
-        return Spending(account.name, uses, delta, account.budget)
+    def _account(self, sets: frozenset[HeldOutSet]) -> "_Account":
+        if sets not in self._accounts:
+            account = self._accounts[sets] = _Account(sets)
+            for number in sorted({number for each in sets for number in each.uses}):
+                account.charge(self._trial_of(number))
+        return self._accounts[sets]
 
-    def _account(self, alias: str) -> _Account:
-        return self._accounts.setdefault(self._root(alias), _Account(alias))
 
-    def _root(self, alias: str) -> str:
-        key: str = fold(alias)
-        while (parent := self._parents.get(key, key)) != key:
-            self._parents[key] = self._parents.get(parent, parent)
-            key = self._parents[key]
-        return key
+def _charged_as(trial: TrialGist) -> str:
+    """Entries with the same value are one use."""
+    return trial.get("series") or trial["digest"]
+
+
+class _Account:
+    """The uses of some sets, added up in the ledger's order."""
+
+    def __init__(self, sets: frozenset[HeldOutSet]) -> None:
+        self._sets = sorted(sets, key=lambda each: (each.first_use, each.name))
+        self._budgets = [(each.first_use, each.budget) for each in self._sets if each.budget]
+        self.delta = 0.0
+        self.rises: dict[str, list[tuple[float, int, float]]] = {}
+        """For each use: each rise of its delta, with the uses and the total just after."""
+
+    def charge(self, trial: TrialGist) -> None:
+        """A use at several levels pays for the laxest, whose failure includes the others'."""
+        rises, delta = self.rises.setdefault(_charged_as(trial), []), trial["delta"]
+        paid = rises[-1][0] if rises else 0.0
+        if not rises or delta > paid:
+            self.delta += delta - paid
+            rises.append((delta, len(self.rises), self.delta))
+
+    def spending(self, held_out: HeldOutSet, number: float, uses: int, delta: float) -> Spending:
+        """A set with no budget of its own has the strictest among those that it may be."""
+        earlier = (budget for first_use, budget in self._budgets if first_use < number)
+        strictest = min(earlier, key=lambda each: (-each.confidence, each.uses), default=None)
+        other = next((each for each in self._sets if each is not held_out), None)
+        alike = other.name if other and other.first_use < number else None
+        return Spending(held_out.name, uses, delta, held_out.budget or strictest, alike)

@@ -1,38 +1,42 @@
-"""The ledger's file: JSON Lines, each sealed with its own hash and holding the one before.
+"""The ledger's file: a chain of sealed lines, which is read and extended only while it is whole.
 
-Writers take a lock and read only the last line. Readers take none: to them an entry that is being
-written looks like one whose writer was killed, and neither has been acknowledged.
+Writers take a lock. Readers take none, and refuse a torn last line: it may have been a revocation.
 """
 
-import codecs
-import hashlib
-import json
 import os
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from io import FileIO
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.errors import require
 from bridgecontract.base.files import naming_file
-from bridgecontract.records.ledger import FORMAT, Entry, Event
+from bridgecontract.records.ledger import Entry, Event
+from bridgecontract.release.ledger.lines import (
+    MAX_LINE_BYTES,
+    OPENING,
+    BrokenLedgerError,
+    Gist,
+    Link,
+    bare,
+    entry_of,
+    gist_reader,
+    is_sealed,
+    sealed,
+    unreadable,
+)
 
-MAX_LINE_BYTES = 2**20
 MAX_LEDGER_BYTES = 2**30
 LOCK_SECONDS = 60
-
-_OPENING = f'{{"format": "{FORMAT}", "number": '.encode()
-_BLANKS = b" \t\r\n"
-_SEAL = b', "hash": "'
-_SEAL_BYTES = len(_SEAL + b'sha256:"}') + 64
-
-
-class BrokenLedgerError(InputError):
-    """A ledger that fails verification. Nothing in it is relied on."""
+ALWAYS_VERIFIED_BYTES = 2**17
+NEWEST_READ_WHOLE = 200
+"""Entries that a later release wrote come last, and their gist would not give them away."""
 
 
 @dataclass(frozen=True)
@@ -42,148 +46,134 @@ class Verified:
     entries: int
     head: str | None
     """The hash of the last entry. Keep it elsewhere, to detect truncation."""
-    unfinished_bytes: int = 0
-    """What a killed writer left at the end. It is ignored, and the next writer removes it."""
 
 
 def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-class Reader:
-    """One pass over a ledger that checks every link. `verified` covers what has been read."""
+class Chain:
+    """The file at a path. With `head`, it must hold the entry of that hash."""
 
     def __init__(self, path: Path, head: str | None = None) -> None:
-        self._path = path
-        self._head = None if head is None else "sha256:" + _hex_digits(head)
-        self._last: Entry | None = None
-        self._unfinished_bytes = 0
+        self.path = path
+        self.head = None if head is None else "sha256:" + _hex_digits(head)
+        self._as_written: tuple[tuple[int, ...], Link] | None = None
 
-    @property
-    def verified(self) -> Verified:
-        if self._last is None:
-            return Verified(0, None, self._unfinished_bytes)
-        return Verified(self._last.number, self._last.hash, self._unfinished_bytes)
+    def lines(self) -> Iterator[tuple[bytes, Gist]]:
+        """Every line with its gist, after a check of its seal and its link."""
+        read_gist, missing_head = gist_reader(), self.head
+        count, previous, newest = 0, None, deque[bytes](maxlen=NEWEST_READ_WHOLE)
+        with naming_file(self.path, "read"), self.path.open("rb", buffering=2**18) as file:
+            self.require_size(os.fstat(file.fileno()).st_size)
+            for at, text in enumerate(iter(partial(file.readline, MAX_LINE_BYTES + 1), b""), 1):
+                if not (line := bare(text)):
+                    continue
+                if not is_sealed(line):
+                    raise self._broken(f"line {at}: {_damage(text)}")
+                try:
+                    gist = read_gist(line)
+                except ValidationError as error:
+                    raise unreadable(f"{self.path}: line {at}", error) from None
+                count += 1
+                if gist["number"] != count or gist.get("previous") != previous:
+                    raise self._broken(f"line {at}: {_misplacement(gist['number'], count)}")
+                if (previous := gist["hash"]) == missing_head:
+                    missing_head = None
+                newest.append(line)
+                yield line, gist
+        for number, line in enumerate(newest, start=count - len(newest) + 1):
+            entry_of(line, self.place(number))
+        if missing_head:
+            raise self._broken(
+                f"no entry has the hash {missing_head}, so the ledger was cut short or rewritten"
+            )
 
-    def __iter__(self) -> Iterator[Entry]:
-        has_head = self._head is None
-        for place, line in self._lines():
-            entry, last = _entry(line, place), self._last
-            expected = last.number + 1 if last else 1
-            if entry.number != expected:
-                cause = f"entry {entry.number} stands where entry {expected} should"
-                raise _broken(place, f"{cause}, so entries were removed, repeated or reordered")
-            if entry.previous != (last and last.hash):
-                raise _broken(place, "it does not follow from the entry before, which was replaced")
-            self._last, has_head = entry, has_head or entry.hash == self._head
-            yield entry
-        if not has_head:
-            cause = f"no entry has the hash {self._head}, so the ledger was cut short or rewritten"
-            raise _broken(str(self._path), cause)
+    def entries(self) -> Iterator[Entry]:
+        return (entry_of(line, self.place(gist["number"])) for line, gist in self.lines())
 
-    def _lines(self) -> Iterator[tuple[str, bytes]]:
-        with naming_file(self._path, "read"), self._path.open("rb") as file:
-            _require_size(self._path, os.fstat(file.fileno()).st_size)
-            lines = iter(lambda: file.readline(MAX_LINE_BYTES + 1), b"")
-            for number, line in enumerate(lines, start=1):
-                if len(line) > MAX_LINE_BYTES:
-                    raise _broken(f"{self._path}: line {number}", "it is too long to be an entry")
-                if not line.endswith(b"\n") and _is_unfinished(_bare(line)):
-                    self._unfinished_bytes = len(_bare(line))
-                elif bare := _bare(line):
-                    yield f"{self._path}: line {number}", bare
-                if not line.endswith(b"\n"):
-                    return
+    def place(self, number: int) -> str:
+        return f"{self.path}: entry {number}"
+
+    def append(self, event: Event, *, create: bool) -> Entry:
+        """When this returns the entry is on disk. When it raises, no entry has been added."""
+        path = self.path
+        require(
+            create or path.exists(), f"{path}: there is no such ledger. Add a contract to start one"
+        )
+        with self.locked(), path.open("a+b", buffering=0) as file:
+            last, end = self._last(file), file.seek(0, os.SEEK_END)
+            if not last.number:
+                _sync_folder(path.resolve().parent)
+            line = sealed(event, last, now())
+            require(
+                len(line) < MAX_LINE_BYTES, f"{path}: this entry would be too long to read back"
+            )
+            self.require_size(end + len(line) + 2)
+            entry = entry_of(line, path)
+            file.seek(max(0, end - 1))
+            lacks_newline = file.read(1) not in (b"", b"\n")
+            _write_at(file, end, b"\n" * lacks_newline + line + b"\n")
+            if end > ALWAYS_VERIFIED_BYTES:
+                self._as_written = _stamp(file), Link(entry.number, entry.hash)
+        return entry
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        from filelock import FileLock
+
+        # Resolved, so that every symbolic link to one ledger takes the same lock.
+        path, target = self.path, self.path.resolve()
+        require(path.is_file() or not path.exists(), f"{path}: a ledger must be an ordinary file")
+        require(target.parent.is_dir(), f"{path}: its folder does not exist. Create it first")
+        with naming_file(path, "write"), FileLock(f"{target}.lock", timeout=LOCK_SECONDS):
+            yield
+
+    def require_size(self, size: int) -> None:
+        require(
+            size <= MAX_LEDGER_BYTES,
+            f"{self.path}: a ledger holds at most {MAX_LEDGER_BYTES >> 30} GiB. Start another",
+        )
+
+    def _last(self, file: FileIO) -> Link:
+        """Verifies the chain, unless it is a long one and untouched since this object wrote it."""
+        if self._as_written and self._as_written[0] == _stamp(file):
+            return self._as_written[1]
+        last = Link()
+        for _, gist in self.lines():
+            last = Link(gist["number"], gist["hash"])
+        return last
+
+    def _broken(self, cause: str) -> BrokenLedgerError:
+        return BrokenLedgerError(
+            f"{self.path}: {cause}. If this is the right file, restore it from version control, "
+            "or mend it with `bridgecontract ledger repair`"
+        )
 
 
-def append(path: Path, event: Event, *, create: bool) -> Entry:
-    """Add one entry, in a time that does not depend on the ledger's length.
+def _damage(text: bytes) -> str:
+    line = bare(text)
+    if len(text) > MAX_LINE_BYTES:
+        return "it is too long to be an entry"
+    if OPENING.startswith(line[: len(OPENING)]) and not text.endswith((b"\n", b'"}')):
+        return "it is torn, by a writer that was killed or a copy that was cut short"
+    if b'"hash"' in line:
+        return "it does not match its hash, so it was edited or reformatted"
+    return "it is not a ledger entry"
 
-    When this returns the entry is on disk. When it raises, no entry has been added.
-    """
-    require(
-        create or path.exists(), f"{path}: there is no such ledger. Add a contract to start one"
+
+def _misplacement(number: int, expected: int) -> str:
+    if number == expected:
+        return "it does not follow from the entry before, which was replaced"
+    return (
+        f"entry {number} stands where entry {expected} should, "
+        "so entries were removed, repeated or reordered"
     )
-    require(path.is_file() or not path.exists(), f"{path}: a ledger must be an ordinary file")
-    with naming_file(path, "write"), _locked(path), path.open("a+b", buffering=0) as file:
-        last, end, lacks_newline = _last_entry(file, path)
-        if last is None:
-            _sync_folder(path.resolve().parent)
-        line = sealed(event, last, now())
-        require(len(line) < MAX_LINE_BYTES, f"{path}: this entry would be too long to read back")
-        _require_size(path, end + len(line) + 2)
-        entry = _entry(line, str(path))
-        _write_at(file, end, b"\n" * lacks_newline + line + b"\n")
-    return entry
 
 
-def sealed(event: Event, last: Entry | None, time: datetime) -> bytes:
-    """The line that follows `last`, without its line end."""
-    fields = {
-        "format": FORMAT,
-        "number": last.number + 1 if last else 1,
-        "time": f"{time:%Y-%m-%dT%H:%M:%SZ}",
-        "event": event.model_dump(mode="json"),
-        "previous": last and last.hash,
-    }
-    body = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode().removesuffix(b"}")
-    return body + _seal_of(body)
-
-
-def _seal_of(body: bytes) -> bytes:
-    return b'%ssha256:%s"}' % (_SEAL, hashlib.sha256(body).hexdigest().encode())
-
-
-def _entry(line: bytes, place: str) -> Entry:
-    if line[-_SEAL_BYTES:] != _seal_of(line[:-_SEAL_BYTES]):
-        edited = "it does not match its hash, so it was edited or reformatted"
-        raise _broken(place, edited if b'"hash"' in line else "it is not a ledger entry")
-    try:
-        return Entry.model_validate_json(line)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        cause = f"{'.'.join(map(str, problem['loc'])):.80}: {problem['msg']:.200}"
-        raise BrokenLedgerError(
-            f'{place}: {cause}. This release reads "{FORMAT}"; '
-            "a newer ledger needs a newer bridgecontract"
-        ) from None
-
-
-def _broken(place: str, cause: str) -> BrokenLedgerError:
-    return BrokenLedgerError(
-        f"{place}: {cause}. If this is the right file, restore it from version control"
-    )
-
-
-def _bare(line: bytes) -> bytes:
-    """Without what an editor or a checkout on Windows adds."""
-    return line.removeprefix(codecs.BOM_UTF8).strip(_BLANKS)
-
-
-def _is_unfinished(text: bytes) -> bool:
-    """Whether a last line with no line end is the mere beginning of an entry."""
-    body, seal, rest = text.partition(_SEAL)
-    if seal:
-        return len(seal + rest) < _SEAL_BYTES and _seal_of(body).startswith(seal + rest)
-    # An entry whose seal was edited beyond recognition still has its link and its closing brace.
-    is_closed = b'"previous": ' in text and text.endswith(b"}")
-    return _OPENING.startswith(text[: len(_OPENING)]) and not is_closed
-
-
-def _last_entry(file: FileIO, path: Path) -> tuple[Entry | None, int, bool]:
-    """The last entry, where the next one goes, and whether a line end must come first."""
-    size = file.seek(0, os.SEEK_END)
-    for window in (2**13, 2 * MAX_LINE_BYTES + 2):
-        start = file.seek(max(0, size - window))
-        tail = file.readall()
-        ending = tail.rpartition(b"\n")[2]
-        if _is_unfinished(_bare(ending)):
-            tail = tail.removesuffix(ending)
-        _, newline, line = tail.rstrip(_BLANKS).rpartition(b"\n")
-        if newline or start == 0:
-            last = _entry(_bare(line), f"{path}: last line") if _bare(line) else None
-            return last, start + len(tail), bool(tail) and not tail.endswith(b"\n")
-    raise _broken(f"{path}: last line", "it is too long to be an entry")
+def _stamp(file: FileIO) -> tuple[int, ...]:
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _write_at(file: FileIO, end: int, content: bytes) -> None:
@@ -197,17 +187,6 @@ def _write_at(file: FileIO, end: int, content: bytes) -> None:
         raise
 
 
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    from filelock import FileLock
-
-    # Resolved, so that every symbolic link to one ledger takes the same lock.
-    target = path.resolve()
-    require(target.parent.is_dir(), f"{path}: its folder does not exist. Create it first")
-    with FileLock(f"{target}.lock", timeout=LOCK_SECONDS):
-        yield
-
-
 def _sync_folder(folder: Path) -> None:
     """Make a new file's name outlast a power failure. Windows cannot open a folder."""
     if os.name == "posix":
@@ -216,13 +195,6 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _require_size(path: Path, size: int) -> None:
-    require(
-        size <= MAX_LEDGER_BYTES,
-        f"{path}: a ledger holds at most {MAX_LEDGER_BYTES >> 30} GiB. Start another",
-    )
 
 
 def _hex_digits(head: str) -> str:

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.release.ledger.budgets import Spending, aliases_of
+from bridgecontract.records.ledger import Alarmed
+from bridgecontract.release.ledger.budgets import Spending
+from bridgecontract.release.ledger.endings import ABOUT_DEPLOYMENT
 from bridgecontract.release.ledger.history import History, short_id
 from bridgecontract.release.ledger.identity import identity_of, sets_by_place
 from bridgecontract.reports.checked import Requirement
@@ -14,7 +17,10 @@ from bridgecontract.reports.checked import Requirement
 if TYPE_CHECKING:
     from bridgecontract.evaluation.standing import Circumstances
 
-_ABOUT_DEPLOYMENT = ("population-changed", "monitor-alarm")
+_REPAIRED = "The ledger was repaired, and an entry that it lost may have ended this contract."
+_AFTER_REPAIR = (
+    "Record any lost revocation, alarm or use again, then `ledger sign-off` what stands."
+)
 _UNRECORDED = "The ledger does not hold this contract, or holds it as it was before an edit."
 
 
@@ -23,18 +29,22 @@ class Findings:
 
     def __init__(self, history: History, contract: ContractRecord) -> None:
         self._contract, self._identity = contract, identity_of(contract)
-        use = history.uses.get(self._identity.digest)
-        self._is_recorded = use is not None
-        self._revocation = history.revocations.get(self._identity.evidence)
-        self._alarms = list(history.alarms.get(self._identity.evidence, {}).values())
+        digest = self._identity.digest
+        standing = history.standing(digest)
+        self._is_recorded, self._repair = standing.is_recorded, standing.repair
+        self._revocation, self._alarms = standing.revocation, standing.alarms
         self._spending = {
-            place: history.budgets.spent_by(use, aliases_of(rows))
+            place: standing.spending[rows]
             for place, rows in sets_by_place(contract).items()
-            if use and aliases_of(rows) in use.sets
+            if rows in standing.spending
         }
         self.budgets = tuple(dict.fromkeys(self._spending.values()))
-        self.signed_by = tuple(history.signers.get(self._identity.digest, ()))
-        self.first_issued = history.first_issued.get(use.trial) if use else None
+        self.signed_by = history.signers(digest)
+        self._history = history
+
+    @property
+    def first_issued(self) -> datetime | None:
+        return self._history.first_issued(self._identity.digest)
 
     def applied_to(self, circumstances: "Circumstances") -> "Circumstances":
         return replace(
@@ -50,11 +60,14 @@ class Findings:
             "recorded", self._is_recorded, recorded if self._is_recorded else _UNRECORDED
         )
         yield Requirement("not revoked", self._revocation is None, self._revocation_note())
-        fired = (f"{each.trigger} ({each.reason or 'no reason given'})" for each in self._alarms)
-        alarms = f"The ledger records {', '.join(fired) or 'none'}."
+        alarms = " ".join(map(self._alarm_note, self._alarms)) or "The ledger records none."
         yield Requirement("no alarm", not self._alarms, alarms)
+        if self._repair:
+            detail = f"{_REPAIRED} {_AFTER_REPAIR}"
+            yield Requirement("signed off since the repair", False, detail)
         for spent in self.budgets:
-            yield Requirement("budget", not spent.overspent, _budget_note(spent))
+            step = f" {_budget_step(spent)}" if spent.overspent else ""
+            yield Requirement("budget", not spent.overspent, _budget_note(spent) + step)
 
     def _gaps(self) -> Iterator[Gap]:
         """For each place, the gravest comes last."""
@@ -63,14 +76,15 @@ class Findings:
             for alarm in self._alarms:
                 # Taking a trigger out of the file must not silence its alarm.
                 listed = alarm.trigger in ("model-changed", *span.expiry.triggers)
-                if not listed and (deployed or alarm.trigger not in _ABOUT_DEPLOYMENT):
+                if not listed and (deployed or alarm.trigger not in ABOUT_DEPLOYMENT):
                     message = f"The ledger records the trigger {alarm.trigger}."
                     yield Gap(
                         "expired", place, message, f"Ask {span.owner} to renew this evidence."
                     )
             if (spent := self._spending.get(place)) and spent.overspent:
-                step = "Certify on fresh rows, or declare a budget that covers every use."
-                yield Gap("budget-overspent", place, _budget_note(spent), step)
+                yield Gap("budget-overspent", place, _budget_note(spent), _budget_step(spent))
+            if self._repair:
+                yield Gap("ledger-repaired", place, _REPAIRED, _AFTER_REPAIR)
             if not self._is_recorded:
                 yield Gap("not-recorded", place, _UNRECORDED, "Record it with `ledger add`.")
             if self._revocation:
@@ -82,10 +96,33 @@ class Findings:
             return "The ledger records no revocation."
         which = "It"
         if revoked.contract.digest != self._identity.digest:
-            which = f"The contract {short_id(revoked.contract)}, which has the same evidence,"
+            which = f"The contract {short_id(revoked.contract)}, which has the same model and rows,"
         return f"{which} was revoked by {revoked.by}: {revoked.reason}"
+
+    def _alarm_note(self, alarm: Alarmed) -> str:
+        note = f"The ledger records {alarm.trigger} ({alarm.reason or 'no reason given'})"
+        if alarm.contract.digest != self._identity.digest:
+            note += f" for the contract {short_id(alarm.contract)}, which has the same rows"
+        if alarm.trigger not in ABOUT_DEPLOYMENT:
+            return f"{note}."
+        return f"{note}. Certify on fresh rows, or under a wider shift that loosens every bound."
 
 
 def _budget_note(spent: Spending) -> str:
     state = "is overspent" if spent.overspent else "is within its budget"
-    return f"With this use, the held-out set {spent.name!r} {state} ({spent})."
+    note = f"With this use, the held-out set {spent.name!r} {state} ({spent})."
+    if spent.alike:
+        note += (
+            f" The uses of {spent.alike!r} count too, as nothing shows that its rows are others."
+        )
+    return note
+
+
+def _budget_step(spent: Spending) -> str:
+    step = "Certify on fresh rows, or declare a budget that covers every use."
+    if spent.alike:
+        step += (
+            " If no earlier contract used these rows, give every set its own holdout_name= or ids=,"
+            " or declare it with `ledger budget --fresh`."
+        )
+    return step

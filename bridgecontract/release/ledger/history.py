@@ -1,64 +1,198 @@
 """What the entries of a ledger amount to."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from typing import cast
 
 from bridgecontract.base.errors import require
+from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.ledger import (
     Added,
     Alarmed,
     Budgeted,
-    Entry,
     Evaluated,
+    Event,
     Identity,
     Outcome,
+    Repaired,
     Revoked,
     SignedOff,
 )
-from bridgecontract.release.ledger.budgets import Budgets, Use, aliases_of
+from bridgecontract.release.ledger.budgets import Budgets, Spending
+from bridgecontract.release.ledger.endings import Ending
+from bridgecontract.release.ledger.lines import Gist, RowsGist, TrialGist, entry_of, gist_reader
+from bridgecontract.release.ledger.sets import HeldOutSet, HeldOutSets
 
 SHORT_ID = 12
 
 
+@dataclass(frozen=True)
+class Standing:
+    """What a ledger holds against one contract."""
+
+    is_recorded: bool = False
+    revocation: Revoked | None = None
+    alarms: tuple[Alarmed, ...] = ()
+    spending: dict[Rows, Spending] = field(default_factory=dict)
+    repair: Repaired | None = None
+    """One that lost entries, which may have been about this contract. A sign-off answers it."""
+
+    @property
+    def objections(self) -> list[str]:
+        """Why the gate refuses it, in a few words each."""
+        reasons = {
+            "not recorded": not self.is_recorded,
+            "revoked": self.revocation,
+            "under an alarm": self.alarms,
+            "over budget": any(spent.overspent for spent in self.spending.values()),
+            "awaits a sign-off after a repair": self.repair,
+        }
+        return [reason for reason, applies in reasons.items() if applies]
+
+
 class History:
-    """What a gate needs to know of the entries. It keeps little of each, as they can be many."""
+    """An index of a verified ledger. An entry is read whole only when an answer rests on it."""
 
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        # These two are by a contract's digest, the next two by its evidence, the last by its trial.
-        self.uses: dict[str, Use] = {}
-        self.signers: dict[str, dict[str, None]] = {}
-        self.revocations: dict[str, Revoked] = {}
-        self.alarms: dict[str, dict[str, Alarmed]] = {}
-        self.first_issued: dict[str, datetime] = {}
-        declared = []
-        for entry in entries:
-            match event := entry.event:
-                case Added():
-                    self._add(event)
-                case SignedOff():
-                    self.signers.setdefault(event.contract.digest, {})[event.by] = None
-                case Revoked():
-                    self.revocations.setdefault(event.contract.evidence, event)
-                case Alarmed():
-                    self.alarms.setdefault(event.contract.evidence, {})[event.trigger] = event
+    def __init__(self, lines: Iterable[tuple[bytes, Gist]], source: object = "ledger") -> None:
+        self._source = source
+        self._lines: dict[int, bytes] = {}
+        self._sets = HeldOutSets()
+        self._trials: dict[int, str] = {}
+        # The numbers of entries, by the digest of their contract.
+        self._added: dict[str, int] = {}
+        self._gated: dict[str, int] = {}
+        self._signed: dict[str, list[int]] = {}
+        self._endings: dict[str | HeldOutSet, list[Ending]] = {}
+        """By the digests of their evidence and their trial, and by each of their sets."""
+        self._ended_sets: set[HeldOutSet] = set()
+        self._last_loss: tuple[int, Repaired] | None = None
+        others = [number for line, gist in lines if (number := self._index(line, gist))]
+        for number in others:
+            match event := self._event(number):
+                case Revoked() | Alarmed():
+                    self._note(number, event)
                 case Budgeted():
-                    declared.append(event)
-        self.budgets = Budgets(self.uses.values(), declared)
+                    self._sets.declare(number, event)
+                case Repaired() if event.losses:
+                    self._last_loss = number, event
+        self.budgets = Budgets(self._sets, self._trial)
 
-    def upholds(self, contract: Identity) -> bool:
-        """Whether a contract is recorded and within budget, with no revocation and no alarm."""
-        use = self.uses.get(contract.digest)
-        if use is None or contract.evidence in self.revocations or contract.evidence in self.alarms:
-            return False
-        return not any(self.budgets.spent_by(use, aliases).overspent for aliases in use.sets)
+    def standing(self, digest: str, *, until: float = float("inf")) -> Standing:
+        """Of a contract. With `until`, no revocation, alarm or repair after that entry counts."""
+        number = self._added.get(digest)
+        if number is None:
+            return Standing()
+        added = cast(Added, self._event(number))
+        own = {rows: found for rows in added.trial.sets if (found := self._find(rows))}
+        counted = [self.budgets.counted_by(number, each) for each in own.values()]
 
-    def _add(self, added: Added) -> None:
-        trial, issued = added.trial, added.issued
-        use = Use(trial.digest, trial.delta, tuple(map(aliases_of, trial.sets)))
-        self.uses[added.contract.digest] = use
-        if issued is not None:
-            self.first_issued[use.trial] = min(issued, self.first_issued.get(use.trial, issued))
+        earlier = [
+            each for sets in counted for each in self._ended_sets & sets if each.first_use <= number
+        ]
+        endings = [each.event for each in self._endings_of(added, earlier) if each.number < until]
+        repair = None
+        if self._last_loss and (loss := self._last_loss[0]) < until:
+            known_from = min((each.first_use for sets in counted for each in sets), default=number)
+            if known_from < loss and max(self._signed.get(digest, [0])) < loss:
+                repair = self._last_loss[1]
+        return Standing(
+            is_recorded=True,
+            revocation=next((each for each in endings if isinstance(each, Revoked)), None),
+            alarms=tuple({e.trigger: e for e in endings if isinstance(e, Alarmed)}.values()),
+            spending={rows: self.budgets.spent_by(number, each) for rows, each in own.items()},
+            repair=repair,
+        )
+
+    def signers(self, digest: str) -> tuple[str, ...]:
+        events = (cast(SignedOff, self._event(number)) for number in self._signed.get(digest, ()))
+        return tuple(dict.fromkeys(event.by for event in events))
+
+    def first_issued(self, digest: str) -> datetime | None:
+        """When the model and rows of a recorded contract were first certified."""
+        if digest not in self._added:
+            return None
+        trial = self._trials[self._added[digest]]
+        numbers = [number for number, each in self._trials.items() if each == trial]
+        times = (cast(Added, self._event(number)).issued for number in numbers)
+        return min(filter(None, times), default=None)
+
+    def certified(self, at: datetime) -> list["Release"]:
+        """The contracts that are Certified and unexpired, and that no entry has ended."""
+        return [
+            Release(event.contract, event.outcome, self.signers(event.contract.digest))
+            for event in self._last_outcomes()
+            if event.outcome.verdict == "certified"
+            and (event.outcome.expires is None or at < event.outcome.expires)
+            and not self.standing(event.contract.digest).objections
+        ]
+
+    def find(self, beginning: str) -> Added:
+        """The recorded contract whose digest begins so."""
+        digits = beginning.strip().lower().removeprefix("sha256:")
+        found = [at for digest, at in self._added.items() if digest.startswith(f"sha256:{digits}")]
+        require(
+            len(found) == 1 and len(digits) >= SHORT_ID,
+            f"{beginning!r:.80} is not the id of one recorded contract. `ledger log` shows the ids",
+        )
+        return cast(Added, self._event(found[0]))
+
+    def _index(self, line: bytes, gist: Gist) -> int | None:
+        """Returns the number of an entry that every answer may rest on."""
+        number, event = gist["number"], gist["event"]
+        self._lines[number] = line
+        kind, contract = event["kind"], event.get("contract")
+        if contract is None:
+            return number
+        digest = contract["digest"]
+        if kind == "contract" and (trial := event.get("trial")):
+            if self._added.setdefault(digest, number) == number:
+                self._trials[number] = trial["digest"]
+                self._sets.record(number, trial)
+        elif kind == "evaluation":
+            self._gated[digest] = number
+        elif kind == "sign-off":
+            self._signed.setdefault(digest, []).append(number)
+        else:
+            return number
+        return None
+
+    def _event(self, number: int) -> Event:
+        return entry_of(self._lines[number], f"{self._source}: entry {number}").event
+
+    def _trial(self, number: int) -> TrialGist:
+        return cast(TrialGist, gist_reader()(self._lines[number])["event"]["trial"])
+
+    def _find(self, rows: Rows) -> HeldOutSet | None:
+        return self._sets.find(
+            RowsGist(name=rows.name, ids_digest=rows.ids_digest, digest=rows.digest)
+        )
+
+    def _note(self, number: int, event: Revoked | Alarmed) -> None:
+        at = self._added.get(event.contract.digest)
+        ending = Ending(number, event, cast(Added, self._event(at)) if at else None)
+        keys: list[str | HeldOutSet] = [event.contract.evidence]
+        if trial := ending.trial:
+            sets = list(filter(None, map(self._find, trial.sets)))
+            self._ended_sets.update(sets)
+            keys += [trial.digest, *sets]
+        for key in keys:
+            self._endings.setdefault(key, []).append(ending)
+
+    def _endings_of(self, added: Added, sets: list[HeldOutSet]) -> list[Ending]:
+        """Those that reach a contract, in the ledger's order."""
+        keys: list[str | HeldOutSet] = [added.contract.evidence, added.trial.digest, *sets]
+        found = {
+            ending.number: ending
+            for key in keys
+            for ending in self._endings.get(key, ())
+            if ending.reaches(added)
+        }
+        return [found[number] for number in sorted(found)]
+
+    def _last_outcomes(self) -> Iterator[Added | Evaluated]:
+        for digest, number in self._added.items():
+            yield cast(Added | Evaluated, self._event(self._gated.get(digest, number)))
 
 
 @dataclass(frozen=True)
@@ -71,43 +205,6 @@ class Release:
     signed_by: tuple[str, ...]
 
 
-def certified(entries: Iterable[Entry], at: datetime) -> list[Release]:
-    """The contracts that are Certified and unexpired, and that no entry has ended."""
-    outcomes: dict[str, tuple[Identity, Outcome]] = {}
-    gated: set[str] = set()
-
-    def noting_outcomes() -> Iterator[Entry]:
-        for entry in entries:
-            event = entry.event
-            if isinstance(event, Evaluated):
-                gated.add(event.contract.digest)
-                outcomes[event.contract.digest] = event.contract, event.outcome
-            elif isinstance(event, Added) and event.contract.digest not in gated:
-                outcomes[event.contract.digest] = event.contract, event.outcome
-            yield entry
-
-    history = History(noting_outcomes())
-    return [
-        Release(contract, outcome, tuple(history.signers.get(digest, ())))
-        for digest, (contract, outcome) in outcomes.items()
-        if outcome.verdict == "certified"
-        and (outcome.expires is None or at < outcome.expires)
-        and history.upholds(contract)
-    ]
-
-
 def short_id(contract: Identity) -> str:
     """How the log names a contract."""
     return contract.digest.removeprefix("sha256:")[:SHORT_ID]
-
-
-def find(entries: Iterable[Entry], beginning: str) -> Identity:
-    """The recorded contract whose digest begins so."""
-    digits = beginning.strip().lower().removeprefix("sha256:")
-    added = (entry.event.contract for entry in entries if isinstance(entry.event, Added))
-    found = {contract for contract in added if contract.digest.startswith(f"sha256:{digits}")}
-    require(
-        len(found) == 1 and len(digits) >= SHORT_ID,
-        f"{beginning!r:.80} is not the id of one recorded contract. `ledger log` shows the ids",
-    )
-    return found.pop()

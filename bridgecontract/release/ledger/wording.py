@@ -10,23 +10,33 @@ from bridgecontract.records.ledger import (
     Event,
     Identity,
     Outcome,
+    Repaired,
     Revoked,
     SignedOff,
 )
-from bridgecontract.release.ledger.history import Release, short_id
+from bridgecontract.release.ledger.history import History, Release, short_id
 from bridgecontract.reports.wording import VERDICTS, percent
 
 
-def entry_line(entry: Entry) -> str:
-    event = entry.event
-    about = event.held_out if isinstance(event, Budgeted) else _contract(event.contract)
+def entry_line(entry: Entry, history: History | None = None) -> str:
+    """With a history, a contract that the ledger refused when it was added is shown as refused."""
+    event, detail = entry.event, _detail(entry.event)
+    if history and isinstance(event, Added):
+        objections = history.standing(event.contract.digest, until=entry.number).objections
+        detail = f"not passed: {', '.join(objections)}" if objections else detail
     opening = f"{entry.number}  {entry.time:%Y-%m-%dT%H:%M:%SZ}  {event.kind:<10}"
-    return f"{opening}  {about}  {_detail(event)}"
+    return f"{opening}  {_about(event)}  {detail}"
 
 
 def release_line(release: Release) -> str:
     signed = f"; signed off by {', '.join(release.signed_by)}" if release.signed_by else ""
     return f"{_contract(release.contract)}  {_outcome(release.outcome)}{signed}"
+
+
+def _about(event: Event) -> str:
+    if isinstance(event, Repaired):
+        return f"by {event.by}"
+    return event.held_out if isinstance(event, Budgeted) else _contract(event.contract)
 
 
 def _detail(event: Event) -> str:
@@ -43,7 +53,10 @@ def _detail(event: Event) -> str:
         case Alarmed():
             return event.trigger + (f": {event.reason}" if event.reason else "")
         case Budgeted():
-            return f"uses: {event.uses:,}, together at {percent(event.confidence)} confidence"
+            budget = f"uses: {event.uses:,}, together at {percent(event.confidence)} confidence"
+            return budget + ("; declared fresh" if event.fresh else "")
+        case Repaired():
+            return f"damaged places: {event.losses:,}; the file as it was: {event.kept_as}"
 
 
 def _contract(contract: Identity) -> str:

@@ -11,10 +11,14 @@ def ledger(tmp_path):
 
 @pytest.fixture
 def tried():
-    """The contract of a model with some errors on a held-out set. It never expires by default."""
+    """The contract of a model with some errors on a held-out set, by default one of its own."""
 
     def contract(errors=5, *, delta=0.05, expiry=None, issued="2020-01-01", **rows):
-        data = edited(direct(errors, claims=LIMITED), "measurements.0.evidence.rows", rows or None)
+        data = edited(
+            direct(errors, claims=LIMITED),
+            "measurements.0.evidence.rows",
+            rows or {"name": f"set {errors}"},
+        )
         data = edited(data, "measurements.0.confidence", {"delta": delta})
         for place in ("measurements.0", "spans.shift"):
             data = edited(data, f"{place}.expiry", {"at": expiry})

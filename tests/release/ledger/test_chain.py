@@ -17,6 +17,7 @@ from filelock import FileLock
 import bridgecontract as bc
 from bridgecontract.records.ledger import Budgeted
 from bridgecontract.release.ledger import chain
+from bridgecontract.release.ledger.lines import Link, sealed
 from bridgecontract.release.schemas import schema_text
 
 SAMPLES = Path(__file__).parents[2] / "samples"
@@ -97,7 +98,7 @@ def test_every_removal_repeat_and_reordering_is_found(ledger, lines):
 
 def test_an_edit_with_a_fresh_hash_breaks_the_next_link(ledger, lines):
     event = Budgeted(held_out="a", uses=1000, confidence=0.95)
-    forged = chain.sealed(event, None, datetime.now(UTC))
+    forged = sealed(event, Link(), datetime.now(UTC))
     ledger.path.write_bytes(b"".join([forged, b"\n", *lines[1:]]))
     with pytest.raises(bc.BrokenLedgerError, match="line 2: it does not follow"):
         ledger.verify()
@@ -127,24 +128,14 @@ def test_what_editors_and_checkouts_do_is_no_damage(ledger, lines, saved):
 
 
 @pytest.mark.parametrize("acknowledged", [0, 2])
-def test_a_writer_killed_after_any_byte_loses_nothing(ledger, lines, acknowledged, monkeypatch):
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
-    before, torn = hashes(ledger), lines[acknowledged]
-    for written in range(len(torn)):
-        ledger.path.write_bytes(b"".join(lines[:acknowledged]) + torn[:written])
-        survivors = before[: acknowledged + (written == len(torn) - 1)]
-        assert hashes(ledger) == survivors
-        added = ledger.declare_budget("next", uses=1)
-        assert hashes(ledger) == [*survivors, added.hash]
-
-
-def test_long_entries_are_followed_too(ledger, tried):
-    for _ in range(2):
-        subject = bc.Subject("😀" * 2000, version="😀" * 2000)
-        last = ledger.add(tried().replace(subject=subject))
-    ledger.path.write_bytes(ledger.path.read_bytes()[:-500])
-    assert ledger.verify().unfinished_bytes > 2**13
-    assert ledger.declare_budget("a", uses=1).previous == last.previous
+def test_a_line_torn_at_any_byte_stops_readers_and_writers(ledger, lines, acknowledged):
+    torn = lines[acknowledged]
+    for written in range(1, len(torn) - 1):
+        ledger.path.write_bytes(content := b"".join(lines[:acknowledged]) + torn[:written])
+        for use in (ledger.history, lambda: ledger.declare_budget("next", uses=1)):
+            with pytest.raises(bc.BrokenLedgerError, match="ledger repair"):
+                use()
+        assert ledger.path.read_bytes() == content
 
 
 def test_concurrent_writers_lose_nothing_even_when_one_is_killed(ledger, tmp_path):
@@ -172,7 +163,6 @@ def test_a_write_that_the_system_cuts_short_is_taken_back(ledger):
     out, err = writer(ledger, "a", 100, ON_A_SMALL_DISK).communicate("\n")
     assert "ledger.jsonl: cannot write it" in err
     assert hashes(ledger) == out.split()[1:] != []
-    assert ledger.verify().unfinished_bytes == 0
 
 
 def test_a_disk_found_full_on_flushing_leaves_the_file_as_it_was(ledger, lines, monkeypatch):
@@ -191,9 +181,21 @@ def test_a_writer_does_not_wait_for_ever(ledger, lines, monkeypatch):
         ledger.declare_budget("e", uses=1)
 
 
-def test_appending_reads_only_the_end(ledger, lines):
-    ledger.path.write_bytes(b"not read\n" * 10**5 + lines[-1])
-    assert ledger.declare_budget("e", uses=1).number == 5
+@pytest.mark.parametrize("always_verified", [0, chain.ALWAYS_VERIFIED_BYTES])
+def test_a_ledger_broken_anywhere_takes_no_entry(ledger, lines, monkeypatch, always_verified):
+    monkeypatch.setattr(chain, "ALWAYS_VERIFIED_BYTES", always_verified)
+    assert [ledger.declare_budget("e", uses=1).number for _ in range(2)] == [5, 6]
+    ledger.path.write_bytes(content := ledger.path.read_bytes().replace(b'"a"', b'"ab"'))
+    with pytest.raises(bc.BrokenLedgerError, match="line 1"):
+        ledger.declare_budget("f", uses=1)
+    assert ledger.path.read_bytes() == content
+
+
+def test_a_ledger_that_lacks_its_head_takes_no_entry(ledger, lines):
+    expecting = bc.Ledger(ledger.path, head=ledger.verify().head)
+    ledger.path.write_bytes(b"".join(lines[:-1]))
+    with pytest.raises(bc.BrokenLedgerError, match="cut short"):
+        expecting.declare_budget("e", uses=1)
 
 
 @pytest.mark.parametrize(

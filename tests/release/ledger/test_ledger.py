@@ -4,30 +4,14 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import bridgecontract as bc
-from bridgecontract.records.ledger import Budgeted
 from bridgecontract.release.ledger import chain
-from bridgecontract.release.ledger.budgets import Budgets, Use
 from bridgecontract.release.ledger.history import short_id
-from tests.contracts import declared, edited, span
+from tests.contracts import declared, span
+from tests.release.ledger.helpers import changed, unmet
 
 IDS, CONTENT = "sha256:" + "1" * 64, "sha256:" + "2" * 64
-
-
-def unmet(ledger, contract, **policy):
-    """With the laxest verdict, so that only the ledger and the policy can fail it."""
-    policy = bc.Policy(verdict="open", max_age_days=1e5, **policy) if policy else None
-    checked = bc.Gate(ledger=ledger, policy=policy, require="open").check(contract)
-    names = [each.name for each in checked.requirements if not each.met]
-    assert checked.passed == (not names)
-    return names
-
-
-def changed(contract, path, value):
-    return bc.Contract.from_data(edited(json.loads(contract.to_json()), path, value))
 
 
 def test_only_a_recorded_contract_passes(ledger, tried):
@@ -185,27 +169,6 @@ def test_lowering_the_confidence_or_having_expired_still_spends(ledger, tried):
     ledger.add(strict := tried(name="q4", delta=0.01))
     ledger.add(lax := tried(name="q4", delta=0.04))
     assert (unmet(ledger, strict), unmet(ledger, lax)) == ([], ["budget"])
-
-
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 5),
-            st.sampled_from([0.001, 0.01, 0.03]),
-            st.sampled_from([("a",), (IDS,), ("b", IDS)]),
-        )
-    )
-)
-def test_the_uses_that_stand_never_exceed_the_budget(tries):
-    link = (9, 0.001, ("a", IDS))
-    uses = [Use(str(model), delta, (aliases,)) for model, delta, aliases in [*tries, link]]
-    budgets = Budgets(uses, [Budgeted(held_out=IDS, uses=4, confidence=0.95)])
-    laxest = {}
-    for use in uses:
-        if not budgets.spent_by(use, use.sets[0]).overspent:
-            laxest[use.trial] = max(use.delta, laxest.get(use.trial, 0))
-    assert 1 <= len(laxest) <= 4
-    assert sum(laxest.values()) <= 0.05 + 1e-9
 
 
 def test_what_was_certified_when(ledger, tried, monkeypatch):
