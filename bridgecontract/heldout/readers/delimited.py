@@ -40,11 +40,8 @@ class Header(NamedTuple):
     """How many cells a row has. Separators at the end of a line need not match the header's."""
 
 
-def delimited_blocks(
-    file: File, top: str, columns: Sequence[Column], quotes: str | None
-) -> Iterator[Block]:
-    """The rows below the header, which is found in the `top` of the file."""
-    header = _header(top, columns, quotes)
+def delimited_blocks(file: File, columns: Sequence[Column], quotes: str | None) -> Iterator[Block]:
+    header = _header(file.top, columns, quotes)
     positions = positions_of(columns, header.names, str(file.path))
     for batch, lines in _Parser(file, header, quotes).batches():
         block = Block(

@@ -5,6 +5,7 @@ import io
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TextIO
 
@@ -14,11 +15,15 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.base.files import naming_file
 
 ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with encoding= (--encoding)"
+PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
+FEATHER = (b"ARROW1", b"\xff\xff\xff\xff")
+WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 
 _CODECS = {b"\x1f\x8b": "gzip", b"(\xb5/\xfd": "zstd", b'\x04"M\x18': "lz4"} | {
     b"BZh%d1AY" % level: "bz2" for level in range(1, 10)
 }
 _XZ = b"\xfd7zXZ"
+_TOP_CHARACTERS = 2**18
 
 
 class File:
@@ -32,7 +37,14 @@ class File:
         except LookupError:
             raise InputError(f"{encoding!r} is no encoding. Try cp1252 or utf-16") from None
         with naming_file(path, "read"), path.open("rb") as file:
-            self.start = file.read(8)
+            self.start = file.read(64)
+        self.is_text = not self.start.startswith((PARQUET, *FEATHER, *WORKBOOKS))
+
+    @cached_property
+    def top(self) -> str:
+        """The first lines of a text file."""
+        with self.text() as text:
+            return text.read(_TOP_CHARACTERS)
 
     @contextmanager
     def raw(self) -> Iterator[pa.NativeFile]:

@@ -12,19 +12,15 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.files import naming_file
 from bridgecontract.heldout.readers.blocks import Block
 from bridgecontract.heldout.readers.delimited import delimited_blocks
-from bridgecontract.heldout.readers.files import ENCODING_ADVICE, File
+from bridgecontract.heldout.readers.files import ENCODING_ADVICE, FEATHER, PARQUET, WORKBOOKS, File
 from bridgecontract.heldout.readers.frames import feather_blocks, parquet_blocks
 from bridgecontract.heldout.readers.grids import without_empty_rows
 from bridgecontract.heldout.readers.headings import folded
-from bridgecontract.heldout.readers.objects import json_lines, object_blocks
+from bridgecontract.heldout.readers.objects import is_json, object_blocks
 from bridgecontract.heldout.readers.workbooks import sheet_blocks
 from bridgecontract.heldout.source import Column
 from bridgecontract.records.reading import Reading
 
-_TOP_CHARACTERS = 2**18
-_PARQUET = b"PAR1"
-_FEATHER = (b"ARROW1", b"\xff\xff\xff\xff")
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -49,32 +45,31 @@ def path_blocks(path: Path, columns: Sequence[Column], reading: Reading) -> Iter
     for part in files_of(path):
         file = File(part, reading.encoding)
         require(
-            file.start.startswith(_PARQUET),
-            f"{path}: a folder must hold only Parquet parts, and {part} is not one",
+            file.start.startswith(PARQUET),
+            f"{path}: a folder must hold only Parquet parts or only eval logs, unlike {part}",
         )
         yield from _part_blocks(file, part.relative_to(path).parent.parts, columns)
 
 
 def _file_blocks(file: File, columns: Sequence[Column], reading: Reading) -> Iterator[Block]:
     path = file.path
-    if file.start.startswith(_WORKBOOKS):
+    require(
+        reading.decimal != "," or (file.is_text and not is_json(file.top)),
+        f"{path}: decimal= is for CSV. In this format, store numbers as numbers and not as text",
+    )
+    if file.start.startswith(WORKBOOKS):
         return without_empty_rows(sheet_blocks(path, columns, reading.sheet), columns)
     require(reading.sheet is None, f"{path}: it is not a workbook, so it has no sheet")
-    if file.start.startswith(_PARQUET):
+    if file.start.startswith(PARQUET):
         return parquet_blocks(file, columns)
-    if file.start.startswith(_FEATHER):
+    if file.start.startswith(FEATHER):
         return feather_blocks(file, columns)
-    with file.text() as text:
-        top = text.read(_TOP_CHARACTERS)
+    top = file.top
     require(top.strip(), f"{path}: the file is empty")
     require("\0" not in top, f"{path}: it holds a zero byte, so it is not text. {ENCODING_ADVICE}")
-    require(
-        not re.match(r"\s*\[\s*\{", top),
-        f"{path}: this is one JSON array. Write JSON Lines, with one object a line",
-    )
-    if re.match(r"\s*+((#|//|```).*+\s*+)*+\{", top):
-        return object_blocks(json_lines(file), columns, str(path))
-    return without_empty_rows(delimited_blocks(file, top, columns, reading.quotes), columns)
+    if is_json(top):
+        return object_blocks(file, columns)
+    return without_empty_rows(delimited_blocks(file, columns, reading.quotes), columns)
 
 
 def _part_blocks(file: File, folders: Sequence[str], columns: Sequence[Column]) -> Iterator[Block]:

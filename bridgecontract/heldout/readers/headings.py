@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.source import Column
 
-LABEL, COUNT = "labels", "counts"
+LABEL, SCORE, COMPARATOR, COUNT, ID = "labels", "scores", "comparator", "counts", "ids"
 MAX_TITLE_LINES = 100
 _HEADINGS_SHOWN = 20
 
@@ -25,7 +25,7 @@ def positions_of(
     texts = list(map(str, headings))
     found = {column.role: _position(column.heading, texts, source) for column in columns}
     require(
-        all(at != found.get(LABEL) for role, at in found.items() if role.startswith("score")),
+        all(at != found.get(LABEL) for role, at in found.items() if role.startswith(SCORE)),
         f"{source}: one column is named as both the label and the score",
     )
     return found
@@ -35,13 +35,17 @@ def folded(heading: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
 
 
+def no_such_column(wanted: str, headings: Sequence[str], source: str) -> InputError:
+    shown = [name[:40] for name in headings[:_HEADINGS_SHOWN]]
+    close = difflib.get_close_matches(wanted, headings, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {shown}"
+    return InputError(f"{source}: there is no column {wanted!r}. {hint}")
+
+
 def _position(wanted: str, headings: list[str], source: str) -> int:
     found = [index for index, name in enumerate(headings) if name == wanted]
     found = found or [i for i, name in enumerate(headings) if folded(name) == folded(wanted)]
     if not found:
-        shown = [name[:40] for name in headings[:_HEADINGS_SHOWN]]
-        close = difflib.get_close_matches(wanted, headings, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {shown}"
-        raise InputError(f"{source}: there is no column {wanted!r}. {hint}")
+        raise no_such_column(wanted, headings, source)
     require(len(found) == 1, f"{source}: {len(found)} columns are named {wanted!r}. Rename one")
     return found[0]

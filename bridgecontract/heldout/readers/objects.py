@@ -1,25 +1,127 @@
-"""JSON Lines: one object a row."""
+"""JSON, with one object a row. A dot in a heading reaches into nested objects and lists."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import jiter
 import numpy as np
 
-from bridgecontract.base.errors import InputError
+from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.readers.blocks import Block
 from bridgecontract.heldout.readers.cells import as_text
 from bridgecontract.heldout.readers.files import File
-from bridgecontract.heldout.readers.headings import positions_of
+from bridgecontract.heldout.readers.headings import count_named, positions_of
 from bridgecontract.heldout.source import Column
 
-Numbered = tuple[int, dict[str, Any]]
+Fields = dict[str, Any]
+Numbered = tuple[int, Fields]
 
-BLOCK_ROWS = 2**15
+MAX_DOCUMENT_CHARACTERS = 2**30
+BLOCK_ROWS = 2**16
+_OBJECTS_HELD = 256
+_LISTED_ITEMS = 100
 
 
-def json_lines(file: File) -> Iterator[Numbered]:
+def is_json(top: str) -> bool:
+    """Even behind a comment, so that the refusal speaks of JSON."""
+    return bool(re.match(r"\s*+((#|//|```).*+\s*+)*+(\[\s*)?\{", top))
+
+
+def objects_in(file: File) -> tuple[Iterator[Numbered], str]:
+    """The objects of JSON Lines or of one JSON document, and what their numbers count."""
+    if not re.match(r"\s*(\[|\{\s*[\r\n])", file.top):
+        return _lines(file), "line {}"
+    with file.text() as text:
+        content = text.read(MAX_DOCUMENT_CHARACTERS)
+        require(not text.read(1), f"{file.path}: one JSON document may have 1 GiB. Use JSON Lines")
+    try:
+        document = jiter.from_json(content.encode(), catch_duplicate_keys=True)
+    except ValueError as error:
+        raise InputError(f"{file.path}: {error}. Write one JSON object a line") from None
+    listed = document if isinstance(document, list) else [document]
+    require(set(map(type, listed)) == {dict}, f"{file.path}: the array must hold only objects")
+    return enumerate(listed, start=1), "object {}"
+
+
+def object_blocks(file: File, columns: Sequence[Column]) -> Iterator[Block]:
+    """The first objects name the columns."""
+    (objects, place), source = objects_in(file), str(file.path)
+    first = list(islice(objects, _OBJECTS_HELD))
+    names: dict[str, None] = {}
+    for _, fields in first:
+        names |= dict.fromkeys(headings_in(fields))
+        if count_named(columns, list(names)) == len(columns):
+            break
+    keys = {
+        role: list(names)[at] for role, at in positions_of(columns, list(names), source).items()
+    }
+    objects = chain(first, objects)
+    while True:
+        numbers, values = _picked(islice(objects, BLOCK_ROWS), keys)
+        if not numbers:
+            return
+        yield block_of(values, numbers, source, place, columns)
+
+
+def block_of(
+    values: dict[str, list[Any]],
+    numbers: Sequence[object],
+    source: str,
+    place: str,
+    columns: Sequence[Column],
+) -> Block:
+    for column in columns:
+        if {list, dict} & set(map(type, cells := values[column.role])):
+            row = next(at for at, cell in enumerate(cells) if isinstance(cell, list | dict))
+            inner = next(headings_in(cells[row]), "")
+            raise InputError(
+                f"{source}: {place.format(numbers[row])}, column {column.heading!r}: it is not one "
+                f"value. Name a part of it, as in '{column.heading}.{inner}'"
+            )
+    arrays = {role: as_text(cells) for role, cells in values.items()}
+    return Block(arrays, np.array(numbers), source, place, is_text=True, usual_decimal=".")
+
+
+def value_at(value: Any, heading: str, absent: object = None) -> Any:
+    if isinstance(value, list):
+        value = {str(at): item for at, item in enumerate(value)}
+    if not isinstance(value, dict):
+        return absent
+    if heading in value:
+        return value[heading]
+    for dot in re.finditer(r"\.", heading):
+        inner = value_at(value.get(heading[: dot.start()]), heading[dot.end() :], absent)
+        if inner is not absent:
+            return inner
+    return absent
+
+
+def headings_in(value: Any) -> Iterator[str]:
+    """Every heading that `value_at` finds, the outer ones first."""
+    items = value if isinstance(value, dict) else dict(enumerate(value[:_LISTED_ITEMS]))
+    yield from map(str, items)
+    for key, inner in items.items():
+        if isinstance(inner, dict | list):
+            yield from (f"{key}.{heading}" for heading in headings_in(inner))
+
+
+def _picked(
+    objects: Iterable[Numbered], keys: dict[str, str]
+) -> tuple[list[int], dict[str, list[Any]]]:
+    """Objects can be large, so only a few are held at a time."""
+    numbers: list[int] = []
+    values: dict[str, list[Any]] = {role: [] for role in keys}
+    while some := list(islice(objects, _OBJECTS_HELD)):
+        numbers += (number for number, _ in some)
+        for role, key in keys.items():
+            get: Any = value_at if "." in key else dict.get
+            values[role] += [get(fields, key) for _, fields in some]
+    return numbers, values
+
+
+def _lines(file: File) -> Iterator[Numbered]:
     with file.text() as text:
         for number, line in enumerate(text, start=1):
             try:
@@ -27,32 +129,9 @@ def json_lines(file: File) -> Iterator[Numbered]:
             except ValueError as error:
                 if line.isspace():
                     continue
-                cause = str(error).partition(" at line")[0]
-                if "duplicate key" in cause:
-                    raise InputError(f"{file.path}: line {number}: a key appears twice") from None
-                raise InputError(
-                    f"{file.path}: line {number}: {cause}. Write one JSON object a line"
-                ) from None
+                cause = f"{str(error).partition(' at line')[0]}. Write one JSON object a line"
+                cause = "a key appears twice" if "duplicate key" in cause else cause
+                raise InputError(f"{file.path}: line {number}: {cause}") from None
             if not isinstance(fields, dict):
                 raise InputError(f"{file.path}: line {number}: write one JSON object a line")
             yield number, fields
-
-
-def object_blocks(
-    objects: Iterable[Numbered], columns: Sequence[Column], source: str
-) -> Iterator[Block]:
-    """The first object names the columns."""
-    remaining, keys = iter(objects), dict[str, str]()
-    while some := list(islice(remaining, BLOCK_ROWS)):
-        if not keys:
-            names = list(some[0][1])
-            keys = {r: names[at] for r, at in positions_of(columns, names, source).items()}
-        arrays = {}
-        for role, key in keys.items():
-            values = [fields.get(key) for _, fields in some]
-            if {list, dict} & set(map(type, values)):
-                number = next(n for n, fields in some if isinstance(fields.get(key), list | dict))
-                raise InputError(f"{source}: line {number}, column {key!r}: it is not one value")
-            arrays[role] = as_text(values)
-        numbers = np.array([number for number, _ in some])
-        yield Block(arrays, numbers, source, "line {}", is_text=True, usual_decimal=".")

@@ -55,12 +55,12 @@ def _outcomes(
 
 
 def _on_dask(frame: Any, positions: dict[str, int], job: Job) -> Iterable[list[Any]]:
-    import dask
+    from dask.delayed import delayed
 
     needed = sorted(set(positions.values()))
     within = {role: needed.index(at) for role, at in positions.items()}
-    task = dask.delayed(lambda part: job(pandas_blocks(part, within)))
-    return list(dask.compute(*map(task, frame.iloc[:, needed].to_delayed())))
+    task = delayed(lambda part: job(pandas_blocks(part, within)))
+    return list(delayed(list(map(task, frame.iloc[:, needed].to_delayed()))).compute())
 
 
 def _on_spark(frame: Any, positions: dict[str, int], job: Job) -> Iterable[list[Any]]:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 
 from bridgecontract.heldout.readers.blocks import Block
 
@@ -10,7 +10,7 @@ QUIET_SECONDS = 1.0
 """A read that ends sooner shows nothing."""
 
 
-def with_progress(blocks: Iterable[Block]) -> Iterator[Block]:
+def with_progress(blocks: Iterable[Block]) -> Generator[Block, None, None]:
     if not (sys.stderr and sys.stderr.isatty()):
         yield from blocks
         return

@@ -12,7 +12,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.files import naming_file
 from bridgecontract.heldout.readers.blocks import Block, map_blocks
 from bridgecontract.heldout.readers.progress import with_progress
-from bridgecontract.heldout.readers.totals import Sums, TotalsCheck, without_totals
+from bridgecontract.heldout.readers.totals import Sums, TotalsCheck
 from bridgecontract.heldout.source import Chunk, Column, Outcome
 from bridgecontract.records.reading import Reading
 
@@ -25,7 +25,7 @@ class LocalSource:
     blocks: Callable[[], Iterator[Block]]
     columns: Sequence[Column]
     reading: Reading
-    digest: Callable[[], str | None] = lambda: None
+    digest: Callable[[], str | None]
 
     def map(self, work: Callable[[Chunk], Outcome]) -> Iterator[Outcome]:
         totals, check, is_empty = self.reading.totals, TotalsCheck(), True
@@ -34,16 +34,14 @@ class LocalSource:
             is_doubted = totals is None and block.whole_rows is not None
             return Sums.of(block, chunk) if is_doubted else None, work(chunk)
 
-        blocks = self.blocks()
-        if totals in ("first", "last"):
-            blocks = without_totals(blocks, totals)
-        with closing(with_progress(blocks)) as shown:
+        with closing(with_progress(self.blocks())) as shown:
             for sums, outcome in map_blocks(step, shown, self.columns, self.reading.decimal):
                 is_empty = False
                 if sums:
                     check.add(sums)
                 yield outcome
-        require(not is_empty, f"{self.name}: there are no rows below the header")
+        what = "that meet every condition" if self.reading.where else "below the header"
+        require(not is_empty, f"{self.name}: there are no rows {what}")
         check.refuse_totals()
 
 

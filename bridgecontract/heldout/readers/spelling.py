@@ -43,7 +43,8 @@ class Spelling:
         self._numeric = {c.role for c in columns if _is_numeric(c, samples[c.role], labels)}
         self._declared = decimal is not None
         seen = decimal_marks(cell for role in self._numeric for cell in samples[role])
-        self._marks = {decimal} if decimal else seen or ({usual} if usual else set())
+        settled = decimal or (usual if usual in seen or not seen else None)
+        self._marks = {settled} if settled else seen
 
     def cells(self, column: Column, text: pa.Array) -> Cells:
         if column.role in self._numeric:
@@ -105,9 +106,10 @@ def _is_numeric(column: Column, sample: Sequence[str], labels: Sequence[str]) ->
     """A model's output is classes if it spells their codes, or has words and no fractions."""
     if column.holds != "either":
         return column.holds == "numbers"
-    codes = {name for name in column.declared or labels if value_of(name) == name}
-    codes |= {name for name in column.declared if is_numeral(name) and not name.isdigit()} - {"-1"}
-    if 2 * len(codes.intersection(sample)) >= len(sample) > 0:
+    spelled = set(sample) & {*column.declared, *labels}
+    values = set(map(value_of, spelled))
+    has_codes = len(values) < len(spelled & set(column.declared)) or values & spelled
+    if has_codes and 2 * len(spelled) >= len(sample):
         return False
     numerals = list(filter(is_numeral, sample))
     has_fraction = any(isinstance(value_of(cell), str) and not cell.isdigit() for cell in numerals)

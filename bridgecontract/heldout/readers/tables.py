@@ -1,10 +1,7 @@
 """The one way to open a table. Importing it needs no extra."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 
 from bridgecontract.base.errors import needs_extra
 from bridgecontract.heldout.source import Column, Source
@@ -15,19 +12,28 @@ _AS_IT_STANDS = Reading()
 
 @contextmanager
 def open_table(
-    table: object, columns: Sequence[Column], reading: Reading = _AS_IT_STANDS
+    table: object,
+    columns: Sequence[Column],
+    reading: Reading = _AS_IT_STANDS,
+    *,
+    baseline: object = None,
+    unscored: Mapping[str, float] | None = None,
 ) -> Iterator[Source]:
-    """The columns of a file, a folder or a frame. Each `map` reads the rows afresh."""
-    with needs_extra("tables"):
-        from bridgecontract.heldout.readers import formats, frames, partitions, sources
+    """The columns of a file, a folder or a frame.
 
-    if isinstance(table, str | os.PathLike):
-        path = Path(table)
-        with sources.hashing(formats.files_of(path)) as digest:
-            blocks = partial(formats.path_blocks, path, columns, reading)
-            yield sources.LocalSource(str(path), blocks, columns, reading, digest)
-    elif frames.library_of(table) in ("dask", "dask_expr", "pyspark"):
-        yield partitions.Partitions(table, columns)
-    else:
-        blocks = partial(frames.frame_blocks, table, columns)
-        yield sources.LocalSource(frames.FRAME, blocks, columns, reading)
+    Args:
+        table: A path, or a pandas, polars, Arrow, DuckDB, Dask or Spark frame.
+        columns: What to read.
+        reading: What the user settles about the table, and about the baseline.
+        baseline: Another run on the same rows. Its scores come in the roles of the comparator.
+        unscored: What a sample that an eval failed to score counts as, by role.
+    """
+    with needs_extra("tables"):
+        from bridgecontract.heldout.readers.opening import Opener
+
+    with ExitStack() as stack:
+        opener = Opener(reading, unscored or {}, stack)
+        if baseline is None:
+            yield opener.source(table, columns)
+        else:
+            yield opener.paired(table, baseline, columns)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.blocks import Block
@@ -57,9 +57,15 @@ class TotalsCheck:
     def __init__(self) -> None:
         self._ends: list[Sums] = []
         self._added: dict[str, np.ndarray] = {}
+        self._near: list[pa.RecordBatch] = []
         self._rows = 0
 
     def add(self, sums: Sums) -> None:
+        rows = sums.block.whole_rows
+        assert rows is not None
+        head, tail = self._near or (rows[:_ROWS_COMPARED], rows[:0])
+        tail = pa.concat_batches([tail, rows[-_ROWS_COMPARED:]])[-_ROWS_COMPARED:]
+        self._near = [head, tail]
         self._ends = [*(self._ends[:1] or [sums]), sums]
         self._added = {role: self._added.get(role, 0) + x for role, x in sums.added.items()}
         self._rows += len(sums.block)
@@ -75,18 +81,17 @@ class TotalsCheck:
                 )
 
     def _sign_of_totals(self, sums: Sums, end: int) -> str | None:
-        novel, is_captioned = _unlike_the_others(sums.block, end)
+        novel, is_captioned = _unlike_the_others(self._near[end], end)
         if word := next((cell for cell in novel if _WORD.fullmatch(folded(cell))), None):
             return repr(word)
-        matches = [self._match(sums, role, end) for role in sums.ends]
+        matches = [self._match(sums, role, end, novel) for role in sums.ends]
         is_named = any(not is_numeral(cell) for cell in novel)
-        if (is_captioned and any(matches)) or (
-            all(matches) and ("telling" in matches or ("sum" in matches and is_named))
-        ):
+        is_telling = "telling" in matches or ("sum" in matches and is_named and len(matches) > 1)
+        if (is_captioned and any(matches)) or (is_telling and all(matches)):
             return "it has the sum or the mean of the other rows, so it"
         return None
 
-    def _match(self, sums: Sums, role: str, end: int) -> str | None:
+    def _match(self, sums: Sums, role: str, end: int, novel: list[str]) -> str | None:
         """Whether a cell is the "sum" or the "mean" of the others, or is so beyond chance."""
         value = float(sums.ends[role][end])
         count = float(sums.ends[COUNT][end]) if COUNT in sums.ends else 0.0
@@ -100,14 +105,16 @@ class TotalsCheck:
             means.append(weighted / counted)
         if not any(abs(mean - value) <= rounding for mean in means):
             return None
-        cells = sums.block.arrays[role]
-        is_alone = pc.sum(pc.equal(cells, cells[end])).as_py() == 1 < len(cells)
+        is_alone = sums.block.arrays[role][end].as_py().strip() in novel
         digits = len((whole + fraction).strip("-0"))
         return "telling" if is_alone and digits >= _TELLING_DIGITS else "mean"
 
 
-def without_totals(blocks: Iterable[Block], end: str) -> Iterator[Block]:
+def without_totals(blocks: Iterable[Block], end: str | None) -> Iterator[Block]:
     """The blocks less their "first" or "last" row."""
+    if end not in ("first", "last"):
+        yield from blocks
+        return
     filled = filter(len, blocks)
     if (held := next(filled, None)) is None:
         return
@@ -119,10 +126,8 @@ def without_totals(blocks: Iterable[Block], end: str) -> Iterator[Block]:
     yield held.take(np.arange(len(held) - 1)) if end == "last" else held
 
 
-def _unlike_the_others(block: Block, end: int) -> tuple[list[str], bool]:
+def _unlike_the_others(near: pa.RecordBatch, end: int) -> tuple[list[str], bool]:
     """A row's cells that its neighbours lack, and whether one is of another kind than theirs."""
-    assert block.whole_rows is not None
-    near = block.whole_rows[-_ROWS_COMPARED:] if end else block.whole_rows[:_ROWS_COMPARED]
     novel, is_captioned = [], False
     for column in near.columns:
         others = column.to_pylist()

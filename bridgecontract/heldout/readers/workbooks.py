@@ -45,7 +45,9 @@ def _sheet(path: Path, columns: Sequence[Column], wanted: str | None) -> tuple[s
             every = workbook.sheet_names
             names = [name for name in every if wanted is None or folded(name) == folded(wanted)]
             require(names, f"{path}: there is no sheet {wanted!r}. The sheets are {every}")
-            sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+            sheets = {
+                name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names
+            }
             tops = {
                 name: sheet.to_python(skip_empty_area=False, nrows=MAX_TITLE_LINES + 1)
                 for name, sheet in sheets.items()
