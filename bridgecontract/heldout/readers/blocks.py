@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.cells import typed_cells
-from bridgecontract.heldout.readers.spelling import Spelling
+from bridgecontract.heldout.readers.spelling import Points, Spelling
 from bridgecontract.heldout.source import Cells, Chunk, Coded, Column, Outcome, RowError
 
 Item = TypeVar("Item")
@@ -33,7 +33,7 @@ class Block:
     source: str
     place: str = "row {} (counted from 0)"
     is_text: bool = False
-    usual_decimal: str | None = None
+    points: Points = "unsure"
     categorical: frozenset[str] = frozenset()
     """The roles whose dictionaries list categories, whether or not a row has them."""
     whole_rows: pa.RecordBatch | None = field(default=None, repr=False)
@@ -81,9 +81,7 @@ def map_blocks(
     filled = filter(len, blocks)
     if (first := next(filled, None)) is None:
         return
-    spelling = (
-        Spelling(columns, first.arrays, decimal, first.usual_decimal) if first.is_text else None
-    )
+    spelling = Spelling(columns, first.arrays, decimal, first.points) if first.is_text else None
     yield from _in_threads(partial(_apply, work, columns, spelling), chain([first], filled))
 
 

@@ -50,7 +50,7 @@ def delimited_blocks(file: File, columns: Sequence[Column], quotes: str | None) 
             str(file.path),
             "line {}",
             is_text=True,
-            usual_decimal="." if header.separator == "," else None,
+            points="usual" if header.separator == "," else "unsure",
             whole_rows=batch,
         )
         _refuse_cells_past_the_header(block, batch, header)

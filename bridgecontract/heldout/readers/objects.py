@@ -81,7 +81,7 @@ def block_of(
                 f"value. Name a part of it, as in '{column.heading}.{inner}'"
             )
     arrays = {role: as_text(cells) for role, cells in values.items()}
-    return Block(arrays, np.array(numbers), source, place, is_text=True, usual_decimal=".")
+    return Block(arrays, np.array(numbers), source, place, is_text=True, points="sure")
 
 
 def value_at(value: Any, heading: str, absent: object = None) -> Any:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,9 @@ from bridgecontract.heldout.readers.headings import COUNT, LABEL
 from bridgecontract.heldout.readers.numerals import decimal_marks, is_numeral, number_in
 from bridgecontract.heldout.source import Cells, Coded, Column, RowError
 
+Points = Literal["sure", "usual", "unsure"]
+"""Whether a format's decimal mark is the point."""
+
 SAMPLED_ROWS = 1000
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})([.,](?!000$)\d{0,30}|(?<=\b[01])\.000)?(e[+-]\d\d?)?")
@@ -26,7 +30,7 @@ _WORDS: dict[str, object] = {"true": True, "false": False, "yes": "yes", "no": "
 class Spelling:
     """How one table writes its cells, as its first rows show.
 
-    `decimal` is the mark that the user declared, and `usual` that of the format, if it has one.
+    `decimal` is the mark that the user declared.
     """
 
     def __init__(
@@ -34,7 +38,7 @@ class Spelling:
         columns: Sequence[Column],
         first: Mapping[str, pa.Array],
         decimal: str | None,
-        usual: str | None,
+        points: Points,
     ) -> None:
         samples = {role: _sample(text) for role, text in first.items()}
         labels = (
@@ -43,8 +47,8 @@ class Spelling:
         self._numeric = {c.role for c in columns if _is_numeric(c, samples[c.role], labels)}
         self._declared = decimal is not None
         seen = decimal_marks(cell for role in self._numeric for cell in samples[role])
-        settled = decimal or (usual if usual in seen or not seen else None)
-        self._marks = {settled} if settled else seen
+        has_points = points == "sure" or (points == "usual" and seen != {","})
+        self._marks = {decimal or "."} if decimal or has_points else seen
 
     def cells(self, column: Column, text: pa.Array) -> Cells:
         if column.role in self._numeric:

@@ -34,7 +34,7 @@ def sheet_blocks(path: Path, columns: Sequence[Column], sheet: str | None) -> It
             source,
             "row {}",
             is_text=True,
-            usual_decimal=".",
+            points="sure",
             whole_rows=batch,
         )
 
