@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import bridgecontract as bc
+from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.release.schemas import schema_text
 from tests.contracts import NOW
 
@@ -30,6 +31,8 @@ RECORDED = {
     "held-out-classes": ("certified", [0.14086917]),
     "held-out-clusters": ("certified", [0.25468789]),
     "held-out-groups": ("certified", [0.25804793, 0.262544, 0.26581624, 0.26632268]),
+    "held-out-mix": ("certified", [0.10686233]),
+    "held-out-mix-betting": ("certified", [0.10220566]),
     "held-out-rates": ("certified", [-0.13505197, 0.71685575, 0.40896085]),
     "linear-class-bridge": ("certified", [0.2]),
     "linear-class-deviation": ("certified", [0.39239156]),
@@ -41,6 +44,9 @@ RECORDED = {
     "unknown": ("open", []),
     "vc-class": ("certified", [0.10167914]),
 }
+
+# Today's bounds, for the samples whose bounds have tightened since they were recorded.
+TIGHTENED = {}
 
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
@@ -55,8 +61,10 @@ def test_a_sample_keeps_its_verdict_and_bounds(name):
     verdict, bounds = RECORDED[name]
     result = bc.load(SAMPLES[name]).evaluate(NOW)
     assert result.verdict == verdict
-    found = [claim.bound for claim in result.claims if claim.bound is not None]
-    assert found == pytest.approx(bounds, rel=1e-6)
+    found = [claim for claim in result.claims if claim.bound is not None]
+    for claim, recorded in zip(found, bounds, strict=True):
+        assert sign_of(claim.claim) * (claim.bound - recorded) <= 1e-6 * abs(recorded)
+    assert [claim.bound for claim in found] == pytest.approx(TIGHTENED.get(name, bounds), rel=1e-6)
 
 
 def test_every_rule_has_a_sample_whose_bound_rests_on_it():

@@ -74,6 +74,7 @@ def measure(
         units = reduced.units(metric, by_label=by_label) if reduced else None
         evidence = HeldOutMean(
             method=options.get("method") or "gaffke",
+            pooling="betting",
             strata=strata_of(scored, metric, by_label=by_label, reduced=units),
             group_claims=max(Counter(side for _, side in singles).values(), default=None),
             groups_from_rows=_claims_found_groups(draft) or None,

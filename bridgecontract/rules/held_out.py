@@ -141,9 +141,10 @@ class _Rows:
         if isinstance(populations, Mixture) and (group is None or self._is_by_label):
             shares = shares_of(populations, self.context.decision)
             limits = list(shares.values())
+            upper = partial(mixture_upper, betting=self.evidence.pooling == "betting")
             mean = self._over(
                 self._parts(list(shares), group),
-                lambda parts: _bound(mixture_upper, mixture_lower, mixture_estimate, parts, limits),
+                lambda parts: _bound(upper, mixture_lower, mixture_estimate, parts, limits),
                 alone=not self._is_by_label,
             )
         elif populations and (ball := ball_of(populations)):

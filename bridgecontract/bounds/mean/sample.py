@@ -60,6 +60,8 @@ class Sample:
     """The declared limit on a weight."""
     padding: Padding | None = None
     """Present when the weights were rounded up."""
+    one_sided: bool = False
+    """The values stand in for hidden rows at their worst, and bound nothing from the other side."""
 
     @property
     def n(self) -> int:

@@ -27,7 +27,8 @@ def without_best(sample: Sample, rows: int, side: Side) -> Sample:
         total = max(0.0, remainders.total - rows * remainders.largest) if left else 0.0
         unstated = remainders.unstated + remainders.total - total
         remainders = Remainders(total, remainders.squares, remainders.largest, unstated)
-    return merge([replace(sample, counts=counts, remainders=remainders if left else None)])
+    kept = replace(sample, counts=counts, remainders=remainders if left else None)
+    return replace(merge([kept]), one_sided=True)
 
 
 def with_worst(sample: Sample, rows: int, side: Side) -> Sample:
@@ -41,7 +42,7 @@ def with_worst(sample: Sample, rows: int, side: Side) -> Sample:
         remainders=None,
         padding=None,
     )
-    return merge([sample, worst])
+    return replace(merge([sample, worst]), one_sided=True)
 
 
 def with_unknown(parts: Sequence[Sample], rows: int, side: Side) -> list[list[Sample]]:

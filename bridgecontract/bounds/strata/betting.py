@@ -9,23 +9,35 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.rounding import pad_down, pad_up, split_delta
+from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.strata.moments import ROUNDING, Moments, moments_of, two_points
 from bridgecontract.bounds.strata.shares import ShareSet
 
-RANGE_FRACTION = 0.05
-"""The part of delta that confines each stratum's mean to a range."""
+FLOOR_FRACTION, CAP_FRACTION = 0.01, 0.02
+"""The parts of delta that confine each stratum's mean to a range."""
 
 STAKES_PER_DOUBLING = 128
 """Stakes lie on one lattice for every set of shares, so that a smaller set is never worse off."""
+
+LEAST_EVEN_ROWS = 100
+"""Below this many rows in all, were every stratum as small as the least, other bounds do better."""
+
+MOST_EXACT_CAPS = 128
+"""Up to this many strata, Gaffke's own bound on each is worth its time."""
 
 DOUBLINGS = 32
 GREATEST_PRICE = 16.0
 MOST_CUTS = 60
 
 
+def suits_betting(samples: Sequence[Sample]) -> bool:
+    """Whether no stratum is so small that one of its rows would set the stake for all."""
+    return len(samples) * min(sample.n for sample in samples) >= LEAST_EVEN_ROWS
+
+
 def betting_upper(samples: Sequence[Sample], shares: ShareSet, *, delta: float) -> float:
-    """Bound the largest mean over mixtures. The slack tends to 1.24 of the normal one at 95%.
+    """Bound the largest mean over mixtures. The slack tends to 1.23 of the normal one at 95%.
 
     Claim: with probability at least 1 - delta, that mean is at most the result, up to a rounding
         error that the caller pads. The result never falls when the set of shares grows.
@@ -52,9 +64,9 @@ def betting_upper(samples: Sequence[Sample], shares: ShareSet, *, delta: float) 
     Assumed: independent, unweighted rows; each stratum keeps its law.
     """
     strata = moments_of(samples)
-    unsure = max(1, int((strata.low < strata.high).sum()))
-    ranges = strata.mean_ranges(delta=split_delta(RANGE_FRACTION * delta, 2 * unsure))
-    bets, level = _Bets(strata, np.array(ranges), shares), pad_down((1 - RANGE_FRACTION) * delta)
+    ranges = _ranges(samples, strata, delta)
+    bets = _Bets(strata, ranges, shares)
+    level = pad_down((1 - FLOOR_FRACTION - CAP_FRACTION) * delta)
     worst = shares.largest_mean(ranges[1])
     if bets.heaviest_row > ROUNDING**2:
         eta = min(1.0, -math.log1p(-level))
@@ -65,6 +77,18 @@ def betting_upper(samples: Sequence[Sample], shares: ShareSet, *, delta: float) 
             bets.best(lambda _: plain, least=-math.expm1(smoothed - plain)),
         )
     return strata.origin + strata.unit * (worst + strata.error)
+
+
+def _ranges(samples: Sequence[Sample], strata: Moments, delta: float) -> Floats:
+    """The floors and the caps. Both kinds of cap bound Gaffke's, so the lesser one is free."""
+    unsure = max(1, int((strata.low < strata.high).sum()))
+    floors = strata.floors(delta=split_delta(FLOOR_FRACTION * delta, unsure))
+    level = split_delta(CAP_FRACTION * delta, unsure)
+    caps = strata.caps(delta=level)
+    if unsure <= MOST_EXACT_CAPS:
+        exact = np.array([sample_upper(sample, delta=level) for sample in samples])
+        caps = np.minimum(caps, (exact - strata.origin) / strata.unit)
+    return np.array([floors, caps])
 
 
 class _Bets:

@@ -40,7 +40,7 @@ def linear_upper(
     total = math.fsum(abs(c) for _, c in terms)
     parts = [s if c > 0 else negated(s) for s, c in terms]
     shares = [(abs(c) / total,) * 2 for _, c in terms]
-    return pad_up(total * mixture_upper(parts, shares, delta=delta, method=method, betting=True))
+    return pad_up(total * mixture_upper(parts, shares, delta=delta, method=method))
 
 
 def linear_lower(

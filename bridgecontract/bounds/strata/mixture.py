@@ -21,16 +21,13 @@ from bridgecontract.bounds.mean.sample import Method, Sample, require_sample
 from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.roots import last_safe
 from bridgecontract.bounds.shift.worst_case import finite_width, step_down, step_up
-from bridgecontract.bounds.strata.betting import betting_upper
+from bridgecontract.bounds.strata.betting import betting_upper, suits_betting
 from bridgecontract.bounds.strata.binary import binary_pair_upper, is_binary
+from bridgecontract.bounds.strata.classical import classical_upper
 from bridgecontract.bounds.strata.corners import corner_levels
-from bridgecontract.bounds.strata.pooling import chernoff_upper, pooled_upper
 from bridgecontract.bounds.strata.shares import Shares, ShareSet, require_feasible, share_set
 
 __all__ = ["mixture_estimate", "mixture_lower", "mixture_upper", "require_feasible"]
-
-MANY_STRATA = 4
-"""From this many binary strata on, Chernoff's bound tends to beat pooled p-values."""
 
 
 def mixture_upper(
@@ -39,14 +36,19 @@ def mixture_upper(
     *,
     delta: float,
     method: Method = "gaffke",
-    betting: bool = False,
+    betting: bool = True,
 ) -> float:
     """Bound the largest mean over the mixtures, given one (least, greatest) share per stratum.
 
+    Without `betting`, the strata are pooled by `classical_upper`, as stored evidence may ask. So
+    are a few very small ones, and three or more under the method "kl", which then rests on no
+    part of Gaffke's theorem.
+
     Claim: with probability at least 1 - delta, that mean is at most the result.
-    Source: derived here. Plain strata are pooled by `binary_pair_upper`, `pooled_upper` or
-        `chernoff_upper`, chosen by their number and supports and never by their values.
-        Otherwise each unknown gets an equal part of delta. Under a condition the
+    Source: derived here. Plain strata are pooled by `betting_upper`. Two of them have a sharper
+        bound, by `binary_pair_upper` or `corner_levels`. The choice goes by their sizes and
+        supports, never by their values. Weighted strata and conditions give each unknown an
+        equal part of delta. Under a condition the
         mean is a ratio, at most t if no mixture gives Σ share·rate·(mean - t) a positive value,
         where a stratum's rate is that of meeting the condition. Only one side of each rate can
         hurt at the true t, so each pays once. Weights under a condition do not tell that rate,
@@ -66,12 +68,10 @@ def mixture_upper(
         worst = binary_pair_upper(samples[0], samples[1], limits, delta=delta)
     elif betting and unsure.sum() == 2:
         worst = _worst_corner(samples, unsure, limits, delta, method)
-    elif betting and method == "gaffke":
+    elif betting and method == "gaffke" and suits_betting(list(compress(samples, unsure))):
         worst = betting_upper(samples, limits, delta=delta)
-    elif unsure.sum() >= MANY_STRATA and all(map(is_binary, samples)):
-        worst = chernoff_upper(samples, unsure, limits, delta=delta)
     else:
-        worst = pooled_upper(samples, unsure, limits, delta=delta, method=method)
+        worst = classical_upper(samples, unsure, limits, delta=delta, method=method)
     return min(max(s.high for s in relevant), step_up(worst, width=scale))
 
 

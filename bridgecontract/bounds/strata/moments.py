@@ -39,22 +39,23 @@ class Moments:
     error: float
     """The most by which the stored remainders can misstate a mean."""
 
-    def mean_ranges(self, *, delta: float) -> tuple[Floats, Floats]:
-        """A floor and a cap for each stratum's mean, each of which fails at most delta.
+    def caps(self, *, delta: float) -> Floats:
+        """For each stratum, a number that is at least Gaffke's upper bound on its mean."""
+        return self.high - self._least_distance(self.high - self.mean, delta)
 
-        Source: the best bet on one stratum, by steps 1 and 2 of `betting_upper`. On the law of
-            `two_points` with an atom at the end of the range, its log wealth is rows times kl.
+    def floors(self, *, delta: float) -> Floats:
+        """The lower counterpart of `caps`."""
+        return self.low + self._least_distance(self.least_mean - self.low, delta)
+
+    def _least_distance(self, distance: Floats, delta: float) -> Floats:
+        """A lower bound on the mean distance from one end of the range.
+
+        It inverts the best bet on one stratum, by steps 1 and 2 of `betting_upper`. On the law of
+        `two_points`, the logarithm of that bet's wealth is the number of rows times kl.
         """
-        radius, width = -math.log(delta) / self.rows, self.high - self.low
-
-        def least_distance(distance: Floats) -> Floats:
-            depth, mass = two_points(distance, self.variance, width)
-            return np.asarray(depth * _kl_floor(mass, radius) - ROUNDING - self.error).clip(0.0)
-
-        return (
-            self.low + least_distance(self.least_mean - self.low),
-            self.high - least_distance(self.high - self.mean),
-        )
+        depth, mass = two_points(distance, self.variance, self.high - self.low)
+        floor = depth * _kl_floor(mass, -math.log(delta) / self.rows)
+        return np.maximum(floor - ROUNDING - self.error, 0.0)
 
 
 def moments_of(samples: Sequence[Sample]) -> Moments:
@@ -82,6 +83,7 @@ def moments_of(samples: Sequence[Sample]) -> Moments:
             least_mean[k] -= math.sqrt(sample.remainders.squares / rows[k]) / unit
             deviation[k] += remainder_deviation(sample.remainders, n=rows[k]) / unit
             error = max(error, SUM_MARGIN * sample.remainders.largest / unit)
+    least_mean[[sample.one_sided for sample in samples]] = 0.0
     mean, least_mean = mean.clip(low, top), least_mean.clip(low, top)
     return Moments(origin, unit, rows, low, high, mean, least_mean, deviation**2, top, error)
 

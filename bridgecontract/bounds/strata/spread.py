@@ -135,7 +135,7 @@ def _two_highest(
     caps = np.array([group.high for group in groups], dtype=np.float64)
     if method == "gaffke" and all(g.weights is None and g.high - g.low < math.inf for g in groups):
         strata = moments_of(groups)
-        quick = strata.origin + strata.unit * strata.mean_ranges(delta=levels[0])[1]
+        quick = strata.origin + strata.unit * strata.caps(delta=levels[0])
         caps = np.minimum(caps, quick + MARGIN * (abs(strata.origin) + strata.unit))
     for level in levels:
         best: list[int] = []

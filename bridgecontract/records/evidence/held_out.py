@@ -136,6 +136,11 @@ class HeldOutMean(Evidence):
 
     rule: Literal["held-out-mean/1"] = "held-out-mean/1"
     method: MeanBound = "gaffke"
+    pooling: Literal["betting"] | None = Field(
+        default=None,
+        description="How strata are pooled under a change of their shares. If absent, by Fisher's "
+        "method or Chernoff's bound, which are looser on most rows.",
+    )
     strata: Many[Stratum] = Field(min_length=1, description="Each row is in exactly one.")
     group_claims: Size | None = Field(
         default=None,

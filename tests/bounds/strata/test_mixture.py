@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,13 +11,14 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.kl import kl_upper
 from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.bounds.strata.classical import _surprise_corners, _surprise_limits
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.bounds.strata.pooling import _surprise_corners, _surprise_limits
 from tests.bounds.shift_oracles import binary, discrete, solved_mixture
 from tests.bounds.strata.oracles import worst_miss
 
 PRIOR = [(0.05, 0.3), (0.7, 0.95)]
 GROUP_SHARES = [(0.3, 0.6), (0.2, 0.4), (0.1, 0.4)]
+classical = partial(mixture_upper, betting=False)
 
 
 def prior(least, greatest):
@@ -108,7 +110,7 @@ def test_the_pooled_bound_is_the_largest_mean_within_the_limits():
         for pair in zip(firsts, budget - firsts, strict=True)
     ]
     largest = np.max(np.array(uppers) @ np.array([[0.05, 0.3], [0.95, 0.7]]))
-    assert largest <= mixture_upper(samples, PRIOR, delta=0.05) <= largest + 0.004
+    assert largest <= classical(samples, PRIOR, delta=0.05) <= largest + 0.004
 
 
 def test_exact_coverage_of_precision_under_label_shift():
@@ -198,10 +200,10 @@ def test_coverage_of_many_unlike_binary_strata():
 def test_many_like_strata_give_the_chernoff_bound_of_one_binomial():
     samples, shares = [binary(500, 1000)] * 10, [(0.1, 0.1)] * 10
     expected = 0.5 + np.sqrt(np.log(2 / 0.05) / (2 * 10_000))
-    assert mixture_upper(samples, shares, delta=0.05) == pytest.approx(expected, abs=1e-6)
+    assert classical(samples, shares, delta=0.05) == pytest.approx(expected, abs=1e-6)
     samples = [binary(20, 1000)] * 10
     exact = kl_upper(0.02, n=10_000, delta=0.025)
-    assert exact < mixture_upper(samples, shares, delta=0.05) < exact + 0.0015
+    assert exact < classical(samples, shares, delta=0.05) < exact + 0.0015
 
 
 def test_a_thousand_strata_stay_close_to_their_worst_case():

@@ -1,7 +1,8 @@
-"""Upper bounds on a mixture's mean that pool the luck of the strata.
+"""Upper bounds on a mixture's mean by Fisher's method and by Chernoff's bound.
 
-A union bound takes every stratum to be unlucky at once. Given their sizes the strata are
-independent, so most of that cancels. No bound here falls when the set of shares grows.
+They serve very small strata, the method "kl", and stored evidence that does not ask for
+`betting_upper`. That bound is tighter on most rows but not on all, and taking the better of the two
+would spend delta twice. So these results must never rise. None falls when the set of shares grows.
 """
 
 import math
@@ -28,6 +29,18 @@ ALONE_FRACTION = 0.7
 """The part of delta that rules out an extreme p-value in any one of the pooled strata."""
 
 PRICE_PRECISION = 2e-11
+
+MANY_STRATA = 4
+"""From this many binary strata on, Chernoff's bound tends to beat pooled p-values."""
+
+
+def classical_upper(
+    samples: Sequence[Sample], unsure: Bools, shares: ShareSet, *, delta: float, method: Method
+) -> float:
+    """One of the two bounds below, chosen by the number of strata and their supports."""
+    if unsure.sum() >= MANY_STRATA and all(map(is_binary, samples)):
+        return chernoff_upper(samples, unsure, shares, delta=delta)
+    return pooled_upper(samples, unsure, shares, delta=delta, method=method)
 
 
 def pooled_upper(
