@@ -90,7 +90,7 @@ def span_rows(evaluation: Evaluation) -> Rows:
             wording.place_name(span.place, evaluation)
             if several and span.name == "measurement"
             else wording.span_title(span.name),
-            span.status.replace("-", " "),
+            "unused" if span.status == "not-required" else span.status,
             wording.evidence_phrase(span),
         )
         for span in evaluation.spans

@@ -32,7 +32,9 @@ def approved_terms(checked: Checked) -> list[tuple[str, str]]:
 def _action_phrase(decision: Decision) -> str:
     match decision.action:
         case Threshold(threshold=threshold, on=output):
-            phrase = f"A row is flagged when its {output} is at least {number(threshold)}"
+            short = float(f"{threshold:.8g}")
+            least = number(short) + " (rounded)" * (short != threshold)
+            phrase = f"A row is flagged when its {output} is at least {least}"
         case TopShare():
             phrase = "The rows with the highest scores are flagged, until the queue is full"
         case Argmax():
