@@ -79,6 +79,7 @@ class Gate:
             source,
             policy_limits=self._limits,
             needs_limit=self._needs_limit,
+            sign_offs=tuple(findings.signed_by.items()) if findings else (),
         )
 
 

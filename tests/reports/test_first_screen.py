@@ -168,3 +168,12 @@ def test_a_loss_keeps_its_name_as_typed(name):
     assert pinned.target.title is None
     requirements = bc.Gate(policy=pinned).check(contract).requirements
     assert [each.met for each in requirements if each.name == "target"] == [True]
+
+
+@pytest.mark.parametrize("form", [*FOR_READING, "junit", "json"])
+def test_a_sign_off_is_dated(form, tmp_path):
+    contract, ledger = scored(), bc.Ledger(tmp_path / "ledger.jsonl")
+    ledger.add(contract)
+    signed = ledger.sign_off(contract, by="validation")
+    report = render([bc.Gate(ledger=ledger).check(contract)], form)
+    assert f"validation on {signed.time:%Y-%m-%d %H:%M} UTC" in report

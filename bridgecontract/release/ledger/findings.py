@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from bridgecontract.evaluation.result import Gap
@@ -42,7 +43,7 @@ class Findings:
         self.signed_by = history.signers(digest)
         self._history = history
 
-    @property
+    @cached_property
     def first_issued(self) -> datetime | None:
         return self._history.first_issued(self._identity.digest)
 

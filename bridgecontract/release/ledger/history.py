@@ -11,6 +11,7 @@ from bridgecontract.records.ledger import (
     Added,
     Alarmed,
     Budgeted,
+    Entry,
     Evaluated,
     Event,
     Identity,
@@ -104,9 +105,10 @@ class History:
             repair=repair,
         )
 
-    def signers(self, digest: str) -> tuple[str, ...]:
-        events = (cast(SignedOff, self._event(number)) for number in self._signed.get(digest, ()))
-        return tuple(dict.fromkeys(event.by for event in events))
+    def signers(self, digest: str) -> dict[str, datetime]:
+        """Who signed a contract off, and when each last did."""
+        entries = map(self._entry, self._signed.get(digest, ()))
+        return {cast(SignedOff, entry.event).by: entry.time for entry in entries}
 
     def first_issued(self, digest: str) -> datetime | None:
         """When the model and rows of a recorded contract were first certified."""
@@ -120,7 +122,7 @@ class History:
     def certified(self, at: datetime) -> list["Release"]:
         """The contracts that are Certified and unexpired, and that no entry has ended."""
         return [
-            Release(event.contract, event.outcome, self.signers(event.contract.digest))
+            Release(event.contract, event.outcome, tuple(self.signers(event.contract.digest)))
             for event in self._last_outcomes()
             if event.outcome.verdict == "certified"
             and (event.outcome.expires is None or at < event.outcome.expires)
@@ -158,7 +160,10 @@ class History:
         return None
 
     def _event(self, number: int) -> Event:
-        return entry_of(self._lines[number], f"{self._source}: entry {number}").event
+        return self._entry(number).event
+
+    def _entry(self, number: int) -> Entry:
+        return entry_of(self._lines[number], f"{self._source}: entry {number}")
 
     def _trial(self, number: int) -> TrialGist:
         return cast(TrialGist, gist_reader()(self._lines[number])["event"]["trial"])
