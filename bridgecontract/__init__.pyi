@@ -20,7 +20,6 @@ from .duality.result import OptimizationGap as OptimizationGap
 from .evaluation.result import Verdict as Verdict
 from .fitted.estimators.gap import optimization_gap as optimization_gap
 from .fitted.excess import excess_risk as excess_risk
-from .heldout.options import Options as Options
 from .heldout.refutation import refute_shift as refute_shift
 from .heldout.selection import NoThresholdError as NoThresholdError
 from .heldout.selection import select_threshold as select_threshold
@@ -83,6 +82,7 @@ from .records.fields import Confidence as Confidence
 from .records.fields import Expiry as Expiry
 from .records.fields import Scope as Scope
 from .records.fields import Unit as Unit
+from .records.keywords import Options as Options
 from .records.policy import AssumptionRules as AssumptionRules
 from .records.policy import Policy as Policy
 from .records.spans import ApproximationSpan as ApproximationSpan

@@ -1,27 +1,193 @@
-"""The builders, as users call them: each returns a `Contract`."""
+"""The calls that make a contract."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Unpack
 
+from bridgecontract.base.errors import needs_extra
 from bridgecontract.contract import Contract
-from bridgecontract.fitted import candidates, models
-from bridgecontract.heldout import predictions, tables
+from bridgecontract.fitted.candidates import contract_for_candidates
+from bridgecontract.fitted.models import contract_for_model
+from bridgecontract.heldout.predictions import contract_for_losses, contract_for_predictions
+from bridgecontract.heldout.request import read_options
+from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
-
-Arguments = ParamSpec("Arguments")
-
-
-def _public(build: Callable[Arguments, ContractRecord]) -> Callable[Arguments, Contract]:
-    @wraps(build, assigned=("__name__", "__qualname__", "__doc__"))
-    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Contract:
-        return Contract.model_construct(**dict(build(*arguments, **keywords)))
-
-    return call
+from bridgecontract.records.evidence.approximation import DeclaredApproximation
+from bridgecontract.records.keyword import spelled_out
+from bridgecontract.records.keywords import CommonOptions, Options, TableOptions
 
 
-certify = _public(models.certify)
-certify_candidates = _public(candidates.certify_candidates)
-certify_predictions = _public(predictions.certify_predictions)
-certify_losses = _public(predictions.certify_losses)
-certify_table = _public(tables.certify_table)
+@spelled_out
+def certify(
+    model: Any,
+    *,
+    holdout: tuple[Any, Any] | Any,
+    train: tuple[Any, Any] | Any = None,
+    threshold: float | None = None,
+    comparator: Any = None,
+    approximation_error: float | DeclaredApproximation | None = None,
+    challenger: Any = None,
+    **keywords: Unpack[Options],
+) -> Contract:
+    """Make a contract for a fitted model, from rows that it has never seen.
+
+    Args:
+        model: Anything fitted that has `predict`.
+        holdout: The held-out rows, as `(X, y)`.
+        train: The training rows. They are checked against the held-out ones, and fill the spans
+            that can be measured.
+        threshold: Flag a row when its probability, or else its decision function, is at least
+            this. Without it, the decision is the model's own prediction.
+        comparator: A frozen model or its output, "best-in-class" or "bayes". The headline is then
+            the model's loss minus the comparator's.
+        approximation_error: Declares how much more training loss the best member of `model_class`
+            has than the best function.
+        challenger: A fitted model that tries to refute that declaration.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = GaussianNB().fit(X[::2], y[::2])
+        >>> contract = bc.certify(model, holdout=(X[1::2], y[1::2]), shift=bc.NoShift(), limit=0.15)
+        >>> contract.evaluate().passed
+        True
+    """
+    record = contract_for_model(
+        model,
+        read_options(keywords, Options),
+        holdout=holdout,
+        train=train,
+        threshold=threshold,
+        comparator=comparator,
+        approximation_error=approximation_error,
+        challenger=challenger,
+    )
+    return _public(record)
+
+
+@spelled_out
+def certify_predictions(
+    labels: Any,
+    scores: Any,
+    threshold: float | None = None,
+    *,
+    comparator: Any = None,
+    **keywords: Unpack[Options],
+) -> Contract:
+    """Make a contract from held-out labels and a model's output on the same rows.
+
+    Args:
+        labels: The true class or value of each row.
+        scores: One score a row for the positive class, or predicted classes, or one column for
+            each class, or a regression's predictions.
+        threshold: The least score that is flagged. 0.5 by default for probabilities.
+        comparator: A second model's output in any of those forms. The headline is then the model's
+            loss minus the comparator's.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> labels, scores = [0] * 900 + [1] * 100, [0.1] * 910 + [0.8] * 90
+        >>> contract = bc.certify_predictions(labels, scores, shift=bc.NoShift(), limit=0.02)
+        >>> round(contract.evaluate().bound, 4)
+        0.0169
+    """
+    options = read_options(keywords, Options)
+    return _public(contract_for_predictions(labels, scores, threshold, comparator, options))
+
+
+@spelled_out
+def certify_losses(
+    losses: Any, *, comparator: Any = None, **keywords: Unpack[CommonOptions]
+) -> Contract:
+    """Make a contract from a loss of your own on each held-out row, where lower is better.
+
+    Args:
+        losses: They lie in [0, 1], unless `target=BoundedLoss(low=..., high=...)` says otherwise.
+        comparator: A second model's losses on the same rows.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> losses = [0] * 930 + [0.5] * 50 + [1] * 20
+        >>> bc.certify_losses(losses, shift=bc.NoShift(), limit=0.06).evaluate().passed
+        True
+    """
+    return _public(contract_for_losses(losses, comparator, read_options(keywords, CommonOptions)))
+
+
+@spelled_out
+def certify_table(table: Any, **keywords: Unpack[TableOptions]) -> Contract:
+    """Make a contract from a file or a frame of held-out predictions, of any size.
+
+    Name the columns `label` and `score`, as for `certify_predictions`, or the column `loss`, as for
+    `certify_losses`. `train_ids` may be a file that has the same column of ids.
+
+    Args:
+        table: A CSV, TSV, JSON Lines, Parquet, Feather or Excel file, a folder of Parquet parts, or
+            a pandas, polars, Arrow, DuckDB, Dask or Spark frame.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame({"fraud": [0, 0, 1], "score": [0.1, 0.7, 0.9], "n": [950, 10, 40]})
+        >>> contract = bc.certify_table(rows, label="fraud", score="score", counts="n")
+        >>> round(contract.evaluate().bound, 4)
+        0.0169
+    """
+    with needs_extra("tables"):
+        from bridgecontract.heldout.tables import contract_for_table
+
+    return _public(contract_for_table(table, read_options(keywords, TableOptions)))
+
+
+@spelled_out
+def certify_candidates(
+    candidates: Mapping[Any, Any] | Sequence[Any],
+    *,
+    holdout: tuple[Any, Any] | None = None,
+    threshold: float | None = None,
+    chosen: str | int | None = None,
+    preselected: bool = False,
+    route: Literal["direct", "in-class", "oracle"] = "direct",
+    surrogate: Brier | LogLoss | None = None,
+    priors: Mapping[Any, float] | Sequence[float] | None = None,
+    **keywords: Unpack[Options],
+) -> Contract:
+    """Choose among frozen models on held-out rows, and bound the regret against the best of them.
+
+    Every claim pays for the choice. The contract's subject carries the name of the chosen model.
+
+    Args:
+        candidates: Fitted models or their outputs, by name or in a list. With a `BoundedLoss`
+            target they are losses, and `holdout` is left out.
+        holdout: The held-out rows, as `(X, y)`.
+        threshold: The least score that is flagged.
+        chosen: The candidate that the contract is for. By default, the best on these rows.
+        preselected: Declares that `chosen` was picked before these rows were seen.
+        route: "direct" is the tightest. "in-class" chooses on `surrogate` and fills three spans.
+            "oracle" adds a penalty that grows as a candidate's share of `priors` shrinks.
+        surrogate: The Brier score by default, for a classifier's decisions.
+        priors: A positive weight for each candidate.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> losses = {"small": [1] * 200 + [0] * 800, "large": [1] * 50 + [0] * 950}
+        >>> bc.certify_candidates(losses, target=bc.BoundedLoss(low=0, high=1)).subject.name
+        'large'
+    """
+    record = contract_for_candidates(
+        candidates,
+        read_options(keywords, Options),
+        holdout=holdout,
+        threshold=threshold,
+        chosen=chosen,
+        preselected=preselected,
+        route=route,
+        surrogate=surrogate,
+        priors=priors,
+    )
+    return _public(record)
+
+
+def _public(record: ContractRecord) -> Contract:
+    return Contract.model_construct(**dict(record))

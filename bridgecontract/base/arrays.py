@@ -12,10 +12,19 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 
+def without_tensor(values: Any) -> Any:
+    """A torch tensor on any device as NumPy, which has no bfloat16. Anything else stays."""
+    if not hasattr(values, "detach"):
+        return values
+    tensor = values.detach().cpu()
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+    return (tensor.float() if is_narrow else tensor).numpy()
+
+
 def finite_floats(values: Any, name: str, *, ndim: int | None = 1) -> Floats:
     """Read numbers as float64, refusing NaN and infinity with the row that holds them."""
     try:
-        array = np.asarray(values, dtype=np.float64)
+        array = np.asarray(without_tensor(values), dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from error
     if ndim is not None and array.ndim != ndim:

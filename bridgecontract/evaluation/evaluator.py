@@ -17,6 +17,7 @@ from bridgecontract.evaluation.result import (
 )
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, clauses_of, review
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 
@@ -50,7 +51,13 @@ def _confidence(contract: ContractRecord, settled: Sequence[Settled]) -> float |
         return None
     if contract.testing == "all-must-pass":
         # A false pass needs one fixed false claim to pass, whichever the others do.
-        return confidence_of(max(each.result.delta for each in bounded))
+        # Rows that chose the model choose that claim too, so then each kind of evidence pays.
+        chose = any(getattr(each.evidence, "selected_from", None) for each in contract.measurements)
+        costs: dict[bool, float] = {}
+        for each in bounded:
+            kind = chose and each.result.claim.comparator in (BAYES, BEST_IN_CLASS)
+            costs[kind] = max(costs.get(kind, 0.0), each.result.delta)
+        return confidence_of(add_deltas(costs.values()))
     events = {event: delta for each in bounded for event, delta in each.reading.charges.items()}
     return confidence_of(add_deltas(events.values()))
 

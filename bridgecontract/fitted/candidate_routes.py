@@ -13,7 +13,7 @@ from bridgecontract.base.rounding import round_up, split_delta
 from bridgecontract.bounds.erm.finite_class import LossTable, least_penalty
 from bridgecontract.fitted.candidate_losses import CandidateLosses
 from bridgecontract.heldout.draft import Draft, SharedFields
-from bridgecontract.heldout.overlap import disjoint_ids
+from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Brier, LogLoss
@@ -27,7 +27,7 @@ from bridgecontract.records.evidence.candidates import (
     Score,
     SelectionGap,
 )
-from bridgecontract.records.evidence.held_out import Rows, Stratum
+from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.records.fields import Unit
 from bridgecontract.records.spans import (
     CalibrationSpan,
@@ -57,12 +57,16 @@ class Selection:
     """A choice to be made on held-out rows; `chosen` overrides the least objective."""
 
     losses: CandidateLosses
-    draft: Draft
+    held_out: HeldOut
     chosen: str | None
     preselected: bool
 
+    @property
+    def draft(self) -> Draft:
+        return self.held_out.draft
+
     def direct(self) -> Choice:
-        table = self.losses.on_target()
+        table = self.losses.table()
         name = self.chosen or self.losses.names[table.means.argmin()]
         evidence = self._regret(table, name)
         measurement = Measurement(
@@ -77,18 +81,18 @@ class Selection:
     def in_class(self, surrogate: Brier | LogLoss | None) -> Choice:
         """Three spans. A target that is not a classifier's decision is its own surrogate."""
         losses, delta, calibration = self.losses, self.draft.span_delta, None
-        if losses.is_tabulated:
+        if losses.target.reads == "actions":
             require(
                 isinstance(surrogate, Brier | LogLoss | None),
                 f"surrogate= takes Brier() or LogLoss(clip), got {surrogate!r}",
             )
             surrogate = surrogate or Brier()
-            table, loss = losses.on_surrogate(surrogate), surrogate.loss
+            table, loss = losses.table(surrogate), surrogate.loss
             delta = split_delta(delta, 2)
             calibration = self._calibration(table, surrogate, delta)
         else:
             require(surrogate is None, "this target is its own surrogate: leave out surrogate=")
-            table, loss = losses.on_target(), losses.target.loss
+            table, loss = losses.table(), losses.target.loss
         name, optimization = self._optimization(self._scores(table, [0.0] * table.candidates), loss)
         evidence = self._regret(table, name, surrogate)
         estimation = EstimationSpan(
@@ -104,7 +108,7 @@ class Selection:
         names, delta, loss = self.losses.names, self.draft.span_delta, self.losses.target.loss
         weights = finite_floats([priors[name] if priors else 1 for name in names], "priors")
         require(weights.min() > 0, "every prior must be positive: drop a candidate that has none")
-        table, weights = self.losses.on_target(), weights / weights.max()
+        table, weights = self.losses.table(), weights / weights.max()
         penalties = [
             least_penalty(n=table.n, prior=prior, loss_width=table.width, delta=delta)
             for prior in weights / math.fsum(weights)
@@ -112,7 +116,7 @@ class Selection:
         # Short numbers for the file, a little above the least so that rounding cannot undo them.
         scores = self._scores(table, [round_up(each * (1 + 1e-9), 6) for each in penalties])
         name, optimization = self._optimization(scores, loss)
-        evidence = PenalizedSelection(scores=scores, n=table.n, rows=self._rows())
+        evidence = PenalizedSelection(scores=scores, n=table.n, rows=self.held_out.rows)
         estimation = EstimationSpan(
             quantity="oracle-bound",
             unit=Unit(loss),
@@ -156,13 +160,13 @@ class Selection:
         size = forecasts.candidates
         most = (
             MOST_PSI_CANDIDATES
-            if self.losses.layout.clusters is None
+            if self.held_out.census.clusters is None
             else math.isqrt(MAX_DIFFERENCES)
         )
         require(
             size <= most, f'Ψ compares every pair of at most {most} candidates: use route="direct"'
         )
-        target, best = self.losses.on_target(), int(forecasts.means.argmin())
+        target, best = self.losses.table(), int(forecasts.means.argmin())
         cells = max(_LEAST_CELLS, _CELLS // size)
 
         def comparison(member: int, name: str) -> Comparison:
@@ -185,19 +189,12 @@ class Selection:
     def _paired(self) -> dict[str, Any]:
         return {
             "method": self.draft.options.get("method") or "gaffke",
-            "clustered": None if self.losses.layout.clusters is None else True,
-            "rows": self._rows(),
+            "clustered": None if self.held_out.census.clusters is None else True,
+            "rows": self.held_out.rows,
         }
 
-    def _rows(self) -> Rows:
-        options = self.draft.options
-        ids = disjoint_ids(options).digest
-        return Rows(digest=self.losses.digest, name=options.get("holdout_name"), ids_digest=ids)
-
     def _fields(self, evidence: Evidence, delta: float | None) -> SharedFields:
-        deployed = self.draft.options.get("holdout_from") == "deployment"
-        population = self.draft.decision.deployment if deployed else None
-        return self.draft.fields(evidence, delta=delta, population=population)
+        return self.draft.fields(evidence, delta=delta, population=self.draft.sampled_population)
 
 
 def _differences(table: LossTable, member: int, *, cells: int) -> list[Stratum]:

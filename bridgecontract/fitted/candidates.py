@@ -1,46 +1,35 @@
 """Contracts for the choice among frozen candidates on one held-out set."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Unpack
+from dataclasses import replace
+from typing import Any
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.fitted.candidate_losses import CandidateLosses
 from bridgecontract.fitted.candidate_routes import Selection
-from bridgecontract.fitted.models import model_digest
+from bridgecontract.fitted.outputs import is_model, model_digest
 from bridgecontract.heldout.columns import name_of
-from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.measurements import measure, reference_counts
-from bridgecontract.heldout.options import Options, read_options
+from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.classes import Candidates
 from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.keywords import Options
 
 
-def certify_candidates(
+def contract_for_candidates(
     candidates: Mapping[Any, Any] | Sequence[Any],
+    options: Options,
     *,
-    holdout: tuple[Any, Any] | None = None,
-    threshold: float | None = None,
-    chosen: str | int | None = None,
-    preselected: bool = False,
-    route: Literal["direct", "in-class", "oracle"] = "direct",
-    surrogate: Brier | LogLoss | None = None,
-    priors: Mapping[Any, float] | Sequence[float] | None = None,
-    **keywords: Unpack[Options],
+    holdout: tuple[Any, Any] | None,
+    threshold: float | None,
+    chosen: str | int | None,
+    preselected: bool,
+    route: str,
+    surrogate: Brier | LogLoss | None,
+    priors: Mapping[Any, float] | Sequence[float] | None,
 ) -> ContractRecord:
-    """Choose among frozen models on held-out rows, and bound the regret against the best of them.
-
-    `candidates` holds fitted models or their outputs, by name or in a list; with a `BoundedLoss`
-    target it holds their losses, and `holdout` is left out. The contract is for `chosen`, by
-    default the one with the least objective, and its subject carries that name. Every claim pays
-    for the choice, unless `preselected` declares that it was made before these rows were seen.
-
-    The direct route is the tightest. "in-class" chooses on `surrogate`, the Brier score by default
-    for a classifier's decisions, and fills three spans. "oracle" adds a penalty that grows as a
-    candidate's share of `priors` shrinks. The other keywords are those of `Options`.
-    """
-    options, models = read_options(keywords), _by_name(candidates, "candidates")
+    models = _by_name(candidates, "candidates")
     require(
         route in ("direct", "in-class", "oracle"),
         f'route is "direct", "in-class" or "oracle", got {route!r}',
@@ -58,10 +47,12 @@ def certify_candidates(
     require(named is None or named in models, f"chosen={chosen!r} is not in {list(models)[:10]}")
 
     losses = CandidateLosses(models, holdout, threshold, options)
-    first = losses.scored(next(iter(models)))
-    groups = first.layout.group_names
-    draft = Draft(first.decision, options, comparator=BEST_IN_CLASS, groups=groups)
-    selection = Selection(losses, draft, named, preselected)
+
+    def held_out(name: str) -> HeldOut:
+        source, request = losses.rows(name)
+        return HeldOut(source, replace(request, ideal=BEST_IN_CLASS), selected=not preselected)
+
+    selection = Selection(losses, held_out(losses.names[0]), named, preselected)
     if route == "direct":
         choice = selection.direct()
     elif route == "in-class":
@@ -69,17 +60,15 @@ def certify_candidates(
     else:
         choice = selection.oracle(None if priors is None else _by_name(priors, "priors", models))
 
-    scored, model = losses.scored(choice.name), models[choice.name]
-    draft.decision = scored.decision  # Candidates can differ in how their output is acted on.
-    selected_from = None if preselected else len(models)
-    own = measure(scored, draft, digest=losses.digest, selected_from=selected_from)
-    has_digest = hasattr(model, "predict") and "model_file" not in options
-    return draft.contract(
-        measurements=[*choice.measurements, *own],
+    own, model = held_out(choice.name), models[choice.name]
+    measurements = own.measurements(selected_from=None if preselected else len(models))
+    has_digest = is_model(model) and "model_file" not in options
+    return own.draft.contract(
+        measurements=[*choice.measurements, *measurements],
         spans=choice.spans,
         name=choice.name,
         digest=model_digest(model) if has_digest else None,
-        reference_counts=reference_counts(scored, draft),
+        reference_counts=own.census.reference_counts(),
     )
 
 

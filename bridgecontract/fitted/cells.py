@@ -1,6 +1,6 @@
 """Regret against the Bayes rule from held-out rows whose inputs repeat."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from bridgecontract.base.arrays import Ints
 from bridgecontract.base.rounding import round_up
 from bridgecontract.bounds.excess.cells import cell_gains
-from bridgecontract.heldout.overlap import columns_of
+from bridgecontract.heldout.guards.training import columns_of
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.catalog import outcomes_of
-from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate
+from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, TargetLoss
 from bridgecontract.records.decision import MAX_NAMES, Decision
 from bridgecontract.records.evidence.approximation import RepeatedInputs
 
@@ -28,29 +29,23 @@ def inputs_repeat(inputs: Any, decision: Decision) -> bool:
     return isinstance(decision.target, _Tabled) and _cells_of(inputs, rows=rows) is not None
 
 
-def repeated_inputs(
-    inputs: Any, decision: Decision, *, rows: int, score_by: Callable[[Ints], Scored]
-) -> RepeatedInputs | None:
-    """The evidence, or None where inputs rarely repeat or the loss has no table.
-
-    `score_by` scores the model on the held-out rows, with the given cell of each row as its group.
-    """
-    target = decision.target
-    if not isinstance(target, _Tabled):
-        return None
-    cells = _cells_of(inputs, rows=rows)
+def repeated_inputs(inputs: Any, scored: Scored, decision: Decision) -> RepeatedInputs | None:
+    """The evidence, or None where inputs rarely repeat or the loss has no table."""
+    target: TargetLoss = decision.target
+    counts = scored.batch.counts
+    rows = len(scored.batch) if counts is None else int(counts.sum())
+    cells = _cells_of(inputs, rows=rows) if isinstance(target, _Tabled) else None
     if cells is None:
         return None
-    scored = score_by(cells)
-    groups, counts = scored.layout.groups, scored.layout.counts
-    assert groups is not None
-    assert counts is not None
-    classes = len(decision.class_names)
-    table = 1 - np.eye(classes) if isinstance(target, ErrorRate) else np.array(target.table())
+    keys = {"cell": cells, "label": scored.labels, "action": scored.read("actions")}
+    alike = Tally.of(keys, counts).merged()
+    labels, actions = alike.column("label"), np.arange(len(decision.class_names))
+    advantages = target.losses(labels, alike.column("action"))[:, None] - target.losses(
+        labels[:, None], actions
+    )
     width = outcomes_of(decision, "regret").high
-    advantages = (scored.losses[:, None] - table[scored.labels]) / width
-    gains = cell_gains(groups.codes.astype(np.int64), advantages, counts)
-    return RepeatedInputs(n=rows, cells=len(groups.names), gains=tuple(map(round_up, gains)))
+    gains = cell_gains(alike.column("cell"), advantages / width, alike.rows)
+    return RepeatedInputs(n=rows, cells=int(cells.max()) + 1, gains=tuple(map(round_up, gains)))
 
 
 def _cells_of(inputs: Any, *, rows: int) -> Ints | None:

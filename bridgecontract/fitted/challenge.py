@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import logit
 
 from bridgecontract.base.arrays import Floats, finite_floats
-from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, round_down
 from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.fitted.estimators.member import LinearMember
-from bridgecontract.heldout.columns import as_array
+from bridgecontract.fitted.outputs import output_of
+from bridgecontract.heldout.readers.arrays import as_array
 
 # A challenger is any fixed function, so these choices affect only its power to refute.
 _LEAST_PROBABILITY = 0.002
@@ -45,10 +46,7 @@ def challenger_scores(challenger: Any, inputs: Any, member: LinearMember, classe
     method = "predict_proba" if hasattr(challenger, "predict_proba") else "predict"
     require(hasattr(challenger, method), "challenger= takes a fitted model that has predict")
     name = "the output of the challenger"
-    try:
-        output = getattr(challenger, method)(inputs)
-    except Exception as error:
-        raise InputError(f"the challenger failed on the held-out rows: {error}") from error
+    output = output_of(challenger, method, "the challenger", inputs)
     assert member.holdout is not None
     output = as_array(output, name, rows=member.holdout.design.n)
     if classes is None:

@@ -15,20 +15,18 @@ from bridgecontract.bounds.kmeans.population import independent_floors
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.fitted.estimators.kmeans import codebook_of, show_progress
 from bridgecontract.fitted.estimators.unwrap import unwrap
-from bridgecontract.fitted.models import model_digest
-from bridgecontract.heldout.columns import digest_of
+from bridgecontract.fitted.outputs import model_digest
 from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.layout import layout_of
-from bridgecontract.heldout.measurements import measure, reference_counts
-from bridgecontract.heldout.options import Options
-from bridgecontract.heldout.overlap import columns_of, disjoint_ids, require_separate
+from bridgecontract.heldout.guards.training import columns_of
+from bridgecontract.heldout.measurements import HeldOut
+from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.privacy import stratum_of
-from bridgecontract.heldout.scored import Scored, decision_of
+from bridgecontract.heldout.readers.arrays import Arrays
+from bridgecontract.heldout.request import SCORES, Request, Scorer
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.base import Unknown
-from bridgecontract.records.evidence.held_out import Rows
 from bridgecontract.records.evidence.kmeans import (
     KMEANS_LOSS,
     CodebookDeviation,
@@ -36,6 +34,7 @@ from bridgecontract.records.evidence.kmeans import (
     InertiaFloor,
 )
 from bridgecontract.records.fields import Assumption, Unit
+from bridgecontract.records.keywords import Options
 from bridgecontract.records.spans import EstimationSpan, Measurement, OptimizationSpan, Spans
 from bridgecontract.rules.kmeans import kmeans_target
 
@@ -69,17 +68,13 @@ def certify_codebook(
     centers = codebook_of(inner.estimator, inner.X)
     codebooks = _checked_class(options.get("model_class"), centers)
     rows, target = _rows_in_ball(inner.X, codebooks, centers, "holdout"), kmeans_target(codebooks)
-    checked = []
+    losses = np.minimum(assign(rows, centers).losses, target.high)
+    request = Request(options | {"target": target}, (Scorer(SCORES),), ideal=BEST_IN_CLASS)
+    chunk = chunk_of({SCORES: losses}, request, X=inputs)
+    held_out = HeldOut(Arrays(chunk, columns_of(inputs)), request)
     if train is not None:
-        require_separate(inputs, _inputs(train))
-        checked.append("The held-out table is not the training table.")
-
-    layout = layout_of(options, rows.shape[0])
-    decision = decision_of({**options, "target": target}, layout)
-    scored = Scored(decision, layout, np.minimum(assign(rows, centers).losses, target.high))
-    draft = Draft(decision, options, comparator=BEST_IN_CLASS, groups=layout.group_names)
-    digest = digest_of(*columns_of(inputs))
-    measurements = measure(scored, draft, digest=digest, checked=checked)
+        held_out.require_unseen(inputs, _inputs(train))
+    draft, measurements = held_out.draft, held_out.measurements()
     spans, delta = Spans(), draft.span_delta
     if train is not None:
         part = split_delta(delta, _DELTA_PARTS)
@@ -88,13 +83,13 @@ def certify_codebook(
         raw = inner.X is inputs or inner.estimator is model
         spans = _training_spans(fitted_on, centers, draft, delta=part, raw=raw)
     if draft.rests_on_spans:
-        measurements.insert(0, _excess(rows, centers, scored, draft, delta=delta, digest=digest))
+        measurements.insert(0, _excess(rows, centers, losses, held_out, delta=delta))
     return draft.contract(
         measurements=measurements,
         spans=spans,
         name=type(model).__name__,
         digest=None if "model_file" in options else model_digest(model),
-        reference_counts=reference_counts(scored, draft),
+        reference_counts=held_out.census.reference_counts(),
     )
 
 
@@ -174,29 +169,28 @@ def _training_spans(rows: Any, centers: Floats, draft: Draft, *, delta: float, r
 
 
 def _excess(
-    rows: Any, centers: Floats, scored: Scored, draft: Draft, *, delta: float, digest: str
+    rows: Any, centers: Floats, own_losses: Floats, held_out: HeldOut, *, delta: float
 ) -> Measurement:
+    draft = held_out.draft
     options, codebooks = draft.options, draft.decision.model_class
     assert isinstance(codebooks, Codebooks)
     cap = own_loss_cap(centers - _origin(codebooks, centers), radius=codebooks.reach)
     cap = min(round_up(cap, digits=6), kmeans_target(codebooks).high)
-    losses = summarize(np.minimum(scored.losses, cap), low=0, high=cap, max_cells=_CELLS)
+    losses = summarize(np.minimum(own_losses, cap), low=0, high=cap, max_cells=_CELLS)
     evidence = CodebookExcess(
         clusters=len(centers),
         losses=stratum_of(losses),
         loss_cap=cap,
         block_floors=independent_floors(rows, centers, seed=0, track=show_progress).tolist(),
         method=options.get("method") or "gaffke",
-        rows=Rows(
-            digest=digest, name=options.get("holdout_name"), ids_digest=disjoint_ids(options).digest
-        ),
+        rows=held_out.rows,
     )
-    deployed = options.get("holdout_from") == "deployment"
-    population = draft.decision.deployment if deployed else None
     return Measurement(
         quantity="regret",
         unit=Unit(KMEANS_LOSS),
         comparator=BEST_IN_CLASS,
         evidence=evidence,
-        **draft.fields(evidence, delta=delta, population=population, extra=[_IN_BALL]),
+        **draft.fields(
+            evidence, delta=delta, population=draft.sampled_population, extra=[_IN_BALL]
+        ),
     )

@@ -1,15 +1,15 @@
 """What `certify` adds for the comparators that no model stands for: best in class, and Bayes."""
 
-from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
-from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import InputError, MissingExtraError, UnsupportedModelError, require
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.fitted.cells import inputs_repeat, repeated_inputs
+from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.readers.arrays import Arrays
+from bridgecontract.heldout.request import Request
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.evidence.base import Unknown
@@ -47,7 +47,7 @@ def training_spans(
 
 
 def cell_measurements(
-    inputs: Any, scored: Scored, draft: Draft, spans: Spans, score_by: Callable[[Ints], Scored]
+    inputs: Any, source: Arrays, request: Request, draft: Draft, spans: Spans
 ) -> list[Measurement]:
     """Where inputs repeat, they bound the regret too.
 
@@ -58,10 +58,9 @@ def cell_measurements(
     closes = all(span and not isinstance(span.evidence, Unknown) for span in chain)
     if not wanted or (closes and draft.span_routes == 1):
         return []
-    if scored.layout.clusters is not None or scored.layout.counts is None:
+    if "clusters" in request.options:
         return []
-    rows = int(scored.layout.counts.sum())
-    evidence = repeated_inputs(inputs, draft.decision, rows=rows, score_by=score_by)
+    evidence = repeated_inputs(inputs, scored_whole(source.whole, request), draft.decision)
     if evidence is None:
         return []
     delta = split_delta(draft.span_delta, len(wanted))

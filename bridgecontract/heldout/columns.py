@@ -1,124 +1,139 @@
-"""Users' columns: their shape, their categories and their digest."""
+"""One column of a chunk, read as numbers or as names. Every source's cells pass these checks."""
 
-import hashlib
 import itertools
 import math
+import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgecontract.base.arrays import refuse_rows
+from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.heldout.source import Cells, Coded, Codes, RowError
 
-Codes = NDArray[np.integer[Any]]
+Value = int | float | str
+MISSING = "is missing: fix or remove that row"
 _SMALL_RANGE = 2**15
 
 
-class UnlistedNameError(InputError):
-    """A class or group that is not in its list. It keeps its place, for callers that count rows."""
-
-    def __init__(self, column: str, row: int, name: str, cause: str) -> None:
-        super().__init__(column, row, name, cause)
-        self.column, self.row, self.name, self.cause = column, row, name, cause
-
-    def __str__(self) -> str:
-        return f"{self.column} at row {self.row}: {self.name!r} {self.cause}"
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Categories:
-    """A column as positions in a sorted list of names."""
+    """A column of classes or groups, as positions in a list of distinct values."""
 
     codes: Codes
-    names: tuple[str, ...]
+    values: tuple[Value, ...]
 
-    def coded_by(self, names: tuple[str, ...], what: str, remedy: str) -> Codes:
-        """The same column as positions in another list, which must hold every name."""
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(map(str, self.values))
+
+    def coded_by(self, names: tuple[str, ...], role: str, remedy: str) -> Codes:
+        """The same column as positions in another list, which must hold every row's name."""
         if names == self.names:
             return self.codes
         position = {name: index for index, name in enumerate(names)}
-        for code, name in enumerate(self.names):
-            if name not in position:
-                row = int(np.argmax(self.codes == code))
-                cause = f"is not one of {list(names)[:10]}. {remedy}"
-                raise UnlistedNameError(what, row, name, cause)
-        lookup = [position[name] for name in self.names]
-        return np.array(lookup, dtype=np.min_scalar_type(len(names)))[self.codes]
+        lookup = np.array([position.get(name, -1) for name in self.names], np.int16)
+        if lookup.min() < 0:
+            cause = f"is not one of {list(names)[:10]}. {remedy}"
+            refuse(lookup[self.codes] < 0, role, lambda row: self.names[self.codes[row]], cause)
+        return lookup[self.codes]
 
 
-def as_array(values: Any, name: str, *, rows: int | None = None) -> NDArray[Any]:
-    """One entry or one row of scores for each row, from NumPy, pandas, polars or a list."""
-    if isinstance(values, np.ma.MaskedArray):
-        refuse_rows(np.ma.getmaskarray(values), values.data, name, "is masked: fix or remove it")
+def refuse(bad: Bools, role: str, value_at: Callable[[Any], object], cause: str) -> None:
+    """Raise for the first marked cell. A matrix has a role for each of its columns."""
+    if bad.any():
+        place = np.unravel_index(bad.argmax(), bad.shape)
+        value = value_at(place if bad.ndim == 2 else place[0])
+        role = role_of(role, int(place[1])) if bad.ndim == 2 else role
+        plain = value.item() if isinstance(value, np.generic) else value
+        raise RowError(role, int(place[0]), plain, cause)
+
+
+def role_of(role: str, column: int) -> str:
+    return f"{role}[{column}]" if column else role
+
+
+def numbers_of(
+    cells: Cells, role: str, low: float = -math.inf, high: float = math.inf, cause: str = ""
+) -> Floats:
+    """Finite doubles. `cause` says what is wrong with one outside the range."""
+    given = np.array(cells.values, object)[cells.codes] if isinstance(cells, Coded) else cells
     try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError(f"{name} must have one entry for each row: {error}") from error
-    if array.dtype.kind == "U" and isinstance(values, list | tuple):
-        array = np.array(values, dtype=object)  # NumPy would spell a NaN among strings as "nan".
-    array = array[:, 0] if array.shape[1:] == (1,) else array
-    require(array.ndim in (1, 2), f"{name} must have one entry a row, got shape {array.shape}")
-    require(len(array), f"{name} has no rows")
-    require(rows in (None, len(array)), f"{name} has {len(array)} rows, but the labels have {rows}")
-    return array
+        numbers = given.astype(np.float64, copy=False)
+    except (TypeError, ValueError):
+        numbers = np.vectorize(_number, otypes=[np.float64])(given)
+    least, greatest = numbers.min(), numbers.max()
+    if not (np.isfinite(least) and np.isfinite(greatest) and low <= least and greatest <= high):
+        finite = np.isfinite(numbers)
+        refuse(~finite, role, given.__getitem__, "is not a finite number: fix or remove that row")
+        refuse((numbers < low) | (numbers > high), role, given.__getitem__, cause)
+    return numbers
 
 
 def categories_of(
-    values: Any, name: str, *, rows: int | None = None, spell_booleans: bool = False
+    cells: Cells, role: str, declared: Iterable[str] = (), *, spell_booleans: bool = False
 ) -> Categories:
-    """Read a column of labels, groups or ids. 1, 1.0 and True are the same category."""
-    array = as_array(values, name, rows=rows)
-    require(array.ndim == 1, f"{name} must be one column, got shape {array.shape}")
-    codes, distinct = _distinct(array, name)
-    missing = np.array([_is_missing(value) for value in distinct])
-    if missing.any():
-        refuse_rows(missing[codes], array, name, "is missing: fix or remove that row")
-    names = tuple(str(v) if spell_booleans and type(v) is bool else name_of(v) for v in distinct)
-    require(len(set(names)) == len(names), f"{name} mixes numbers with their text. Use one type")
-    return Categories(codes, names)
+    """1, 1.0 and True are one name. So are "north" and "north ", unless both are declared."""
+    column = cells if isinstance(cells, Coded) else coded(cells, role)
+    spelled = {_tidy(name): name for name in declared} | {name: name for name in declared}
+    values = [_value(each, spelled, spell_booleans) for each in column.values]
+    if None in values:
+        missing = np.array([value is None for value in values])[column.codes]
+        refuse(missing, role, lambda row: column.values[column.codes[row]], MISSING)
+    if len(values) > 2 and not column.lists_unused:
+        used = np.bincount(column.codes, minlength=len(values)).tolist()
+        values = [value if rows else None for value, rows in zip(values, used, strict=True)]
+    elif not column.lists_unused and column.codes.min() == column.codes.max():
+        values = [value if code == column.codes[0] else None for code, value in enumerate(values)]
+    distinct = in_order(value for value in values if value is not None)
+    require(
+        len(set(map(str, distinct))) == len(distinct),
+        f"{role} mixes numbers with their text. Use one type",
+    )
+    if list(distinct) == values:
+        return Categories(column.codes, distinct)
+    position: dict[Value | None, int] = {value: code for code, value in enumerate(distinct)}
+    lookup = [position.get(value, 0) for value in values]
+    return Categories(np.array(lookup, np.min_scalar_type(len(distinct)))[column.codes], distinct)
 
 
-def name_of(value: object) -> str:
-    """How a contract spells a class or a group."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
-        return str(int(value))
-    return str(value)
+def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
+    """Each once, as scikit-learn sorts its classes. Numbers come before text."""
+    return tuple(sorted(set(values), key=lambda value: (isinstance(value, str), value)))
 
 
-def digest_of(*arrays: NDArray[Any]) -> str:
-    """The SHA-256 of the arrays' shapes and content."""
-    digest = hashlib.sha256()
-    for array in arrays:
-        digest.update(repr(array.shape).encode())
-        if array.dtype.kind in "biuf":
-            digest.update(np.ascontiguousarray(array).data)
-        else:
-            digest.update("\0".join(map(str, array.ravel().tolist())).encode(errors="replace"))
-    return "sha256:" + digest.hexdigest()
+def name_of(value: object, *, spell_booleans: bool = False) -> str:
+    """How a contract spells a class or a group that the user names."""
+    named = value if isinstance(value, str) else _value(value, {}, spell_booleans)
+    return str(value if named is None else named)
 
 
-def _distinct(array: NDArray[Any], name: str) -> tuple[Codes, list[Any]]:
-    if array.dtype.kind in "biuf":
-        if (counted := _small_integers(array)) is not None:
-            return counted
+def coded(array: NDArray[Any], role: str) -> Coded:
+    """An array as positions among its sorted values."""
+    require(array.ndim == 1, f"{role} must be one column, got shape {array.shape}")
+    if array.dtype.kind in "biuf" and (counted := _small_integers(array)) is not None:
+        return counted
+    if array.dtype.kind in "biufmM":
         distinct, codes = np.unique(array, return_inverse=True)
-        return codes, distinct.tolist()
+        return Coded(codes, list(distinct) if array.dtype.kind in "mM" else distinct.tolist())
     first_seen: dict[Any, int] = defaultdict(itertools.count().__next__)
     try:
         codes = np.fromiter(map(first_seen.__getitem__, array.tolist()), np.intp, len(array))
     except TypeError as error:
-        raise InputError(f"{name} must hold numbers or text: {error}") from error
+        raise InputError(f"{role} must hold numbers or text: {error}") from error
     ordered = sorted(
         first_seen, key=lambda v: (0, v) if isinstance(v, int | float) else (1, str(v))
     )
-    return np.argsort([first_seen[value] for value in ordered])[codes], ordered
+    return Coded(np.argsort([first_seen[value] for value in ordered])[codes], ordered)
 
 
-def _small_integers(array: NDArray[Any]) -> tuple[Codes, list[Any]] | None:
+def _small_integers(array: NDArray[Any]) -> Coded | None:
     """The usual labels, read without sorting."""
     low, high = array.min().item(), array.max().item()
     if not -_SMALL_RANGE < low <= high < min(_SMALL_RANGE, low + _SMALL_RANGE):
@@ -128,16 +143,35 @@ def _small_integers(array: NDArray[Any]) -> tuple[Codes, list[Any]] | None:
         return None
     offsets = whole - np.int16(low)
     if high - low <= 1:
-        return offsets.astype(np.uint8), sorted({low, high})
+        return Coded(offsets.astype(np.uint8), sorted({low, high}))
     present = np.bincount(offsets) > 0
     ranks = (np.cumsum(present) - 1).astype(np.uint16)
-    return ranks[offsets], (np.flatnonzero(present) + int(low)).tolist()
+    return Coded(ranks[offsets], (np.flatnonzero(present) + int(low)).tolist())
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
+def _value(cell: Any, spelled: dict[str, str], spell_booleans: bool) -> Value | None:
+    """None for a missing cell."""
+    if isinstance(cell, np.datetime64):
+        cell = cell.astype("datetime64[us]")
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, str):
+        return spelled.get(cell) or spelled.get(_tidy(cell)) or _tidy(cell) or None
     # pandas.NA is neither equal nor unequal to itself.
-    same = value == value
-    is_itself = same is True or same is np.True_
-    return value is None or not is_itself or (isinstance(value, float) and math.isinf(value))
+    if cell is None or (cell == cell) is not True:
+        return None
+    if isinstance(cell, bool) and spell_booleans:
+        return str(cell)
+    if isinstance(cell, int | float | Decimal):
+        return None if math.isinf(cell) else int(cell) if cell == int(cell) else float(cell)
+    return str(cell).removesuffix(" 00:00:00")
+
+
+def _tidy(name: str) -> str:
+    return unicodedata.normalize("NFC", name.strip())
+
+
+def _number(cell: Any) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError):
+        return math.nan

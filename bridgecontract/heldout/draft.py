@@ -8,14 +8,14 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import file_digest
 from bridgecontract.base.record import as_utc
 from bridgecontract.base.rounding import delta_of, split_delta
-from bridgecontract.heldout.options import Options
+from bridgecontract.base.version import WRITTEN_BY
+from bridgecontract.evaluation.limits import require_breakable
+from bridgecontract.heldout.request import claims_of
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
-from bridgecontract.metrics.targets import Queue
-from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.base import Evidence
-from bridgecontract.records.evidence.shift import LikelihoodRatio, Mixture, PopulationSet, Shift
+from bridgecontract.records.evidence.shift import LikelihoodRatio, Mixture, Shift
 from bridgecontract.records.fields import (
     UNASSIGNED,
     Assumption,
@@ -25,6 +25,7 @@ from bridgecontract.records.fields import (
     Trigger,
     Unit,
 )
+from bridgecontract.records.keywords import Options
 from bridgecontract.records.spans import Measurement, ShiftSpan, Spans
 from bridgecontract.rules.populations import shares_of
 
@@ -51,9 +52,13 @@ class Draft:
         *,
         comparator: str | None = None,
         groups: Sequence[str] = (),
+        selected: bool = False,
     ) -> None:
-        self.decision, self.options = decision, options
-        self.claims = _claims(decision, options, comparator, groups)
+        """`selected` says that these rows also choose the model among candidates."""
+        self.decision, self.options, self._selected = decision, options, selected
+        self.claims = claims_of(decision.target, options, comparator, groups)
+        for claim in self.claims:
+            require_breakable(claim, decision)
         self.shift = _checked_shift(decision, options)
         self.issued = as_utc(options.get("issued") or datetime.now(UTC).replace(microsecond=0))
         self._expires = _expiry_time(self.issued, options.get("valid_for", DEFAULT_VALIDITY))
@@ -126,6 +131,7 @@ class Draft:
         return ContractRecord(
             subject=subject,
             issued=self.issued,
+            written_by=WRITTEN_BY,
             decision=self.decision,
             claims=self.claims,
             testing=options.get("testing") or "together",
@@ -155,40 +161,13 @@ class Draft:
         leans_on_risk = isinstance(self.shift, LikelihoodRatio | Mixture)
         spans = self.rests_on_spans * (1 + leans_on_risk + isinstance(self.shift, Mixture))
         if self.options.get("testing") == "all-must-pass":
-            return max(1, spans)
+            # Rows that choose the model also choose which of its claims is the false one.
+            return max(1, spans + (self._selected and bool(direct)))
         return len(direct) + spans
-
-
-def _claims(
-    decision: Decision, options: Options, comparator: str | None, groups: Sequence[str]
-) -> tuple[Claim, ...]:
-    given, limit = list(options.get("claims") or ()), options.get("limit")
-    claims = []
-    if limit is not None or not given:
-        metric = "regret" if comparator else "risk"
-        headline = Claim.from_data({"metric": metric, "comparator": comparator, "at_most": limit})
-        claims.append(headline)
-        if headline.comparator in (BAYES, BEST_IN_CLASS):
-            claims.append(headline := Claim("risk"))
-        if groups:
-            claims.append(headline.replace(worst_of=groups))
-            claims += (headline.replace(group=group) for group in groups)
-    claims += given
-    target = decision.target
-    if (
-        isinstance(target, Queue)
-        and (load := Claim("flagged", at_most=target.capacity)) not in given
-    ):
-        claims.append(load)
-    return tuple(claims)
 
 
 def _checked_shift(decision: Decision, options: Options) -> Shift | None:
     shift, source = options.get("shift"), options.get("holdout_from", "reference")
-    require(
-        shift is None or isinstance(shift, PopulationSet),
-        f"shift= takes a declared shift such as NoShift() or TotalVariation(0.05), got {shift!r}",
-    )
     require(
         source == "reference" or (source == "deployment" and shift is None),
         'holdout_from is "reference", or "deployment" with no shift=',

@@ -1,146 +1,141 @@
-"""The measurements that a draft's claims need, taken from scored rows."""
+"""From a source of rows to the measurements that a contract's claims need."""
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Protocol
+from functools import singledispatch
+from typing import Any, Protocol
 
-import numpy as np
-
-from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import require
+from bridgecontract.heldout import counting
+from bridgecontract.heldout.census import Census, CensusTaker
 from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.layout import group_name, listed
-from bridgecontract.heldout.losses import Constant
-from bridgecontract.heldout.overlap import Ids, disjoint_ids
-from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.strata import Units, strata_of, weight_cap_of
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
-from bridgecontract.records.evidence.held_out import HeldOutMean, Observed, Rows
-from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
+from bridgecontract.heldout.fingerprints import Fingerprints
+from bridgecontract.heldout.guards.chance import ComparatorGuard
+from bridgecontract.heldout.guards.clusters import cluster_clauses
+from bridgecontract.heldout.guards.ids import IdGuard
+from bridgecontract.heldout.guards.threshold import ThresholdGuard
+from bridgecontract.heldout.guards.ties import TieGuard
+from bridgecontract.heldout.guards.training import require_separate
+from bridgecontract.heldout.means import MeanMeasure
+from bridgecontract.heldout.request import Request
+from bridgecontract.heldout.source import Source
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, RATES
+from bridgecontract.metrics.metric import Mean, Metric
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.evidence.held_out import (
+    DISJOINT_IDS,
+    FILE_IS_THE_MODEL,
+    NOT_THE_TRAINING_TABLE,
+)
 from bridgecontract.records.fields import Assumption, Unit
-from bridgecontract.records.spans import Measurement
-from bridgecontract.rules.links import SHARE
-
-MAX_OPTIONAL_STRATA = 100
-"""Rows are kept apart by class, so that label shift can be asked about, up to this many strata."""
+from bridgecontract.records.spans import Measurement, MeasurementEvidence
 
 
-class Reduced(Protocol):
-    """Rows that are reduced where they live, because they are too many to hold."""
+class Measure(counting.Counter, Protocol):
+    """How one kind of metric is counted, and what is stored of it."""
 
-    def units(self, metric: str, *, by_label: bool) -> Units: ...
-
-    @property
-    def observed(self) -> Observed: ...
+    def evidence(self, census: Census, **fields: Any) -> MeasurementEvidence:
+        """`fields` are those that `HeldOut.measurements` gives to all evidence."""
 
 
-def measure(
-    scored: Scored,
-    draft: Draft,
-    *,
-    digest: str,
-    checked: Sequence[str] = (),
-    selected_from: int | None = None,
-    ids: Ids | None = None,
-    reduced: Reduced | None = None,
-) -> list[Measurement]:
-    """One measurement for each metric that a claim takes from the held-out rows.
+@singledispatch
+def measure_of(metric: Metric) -> Measure:
+    raise NotImplementedError(f"nothing measures {metric}")
 
-    With `reduced`, the values come from there, and `scored` gives only the decision and the names.
-    """
-    options, decision, layout = draft.options, scored.decision, scored.layout
-    ids, by_label = ids or disjoint_ids(options), _splits_by_label(scored, draft)
-    rows = Rows(digest=digest, name=options.get("holdout_name"), ids_digest=ids.digest)
-    extra = [Assumption(text, status="checked") for text in (*checked, *ids.checked)]
-    if layout.clusters is not None:
-        extra.append(Assumption(f"The unit that is drawn is a {layout.sampling_unit}."))
-    if layout.row_cap is not None:
-        extra.append(Assumption(f"No cluster has more than {layout.row_cap} rows."))
-    population = draft.sampled_population
 
-    wanted = {
-        claim.metric: claim.comparator
-        for claim in draft.claims
-        if claim.comparator not in (BAYES, BEST_IN_CLASS)
-    }
-    measurements = []
-    for metric, comparator in wanted.items():
-        require(
-            comparator is None or scored.comparator_losses is not None,
-            f"a claim compares with {comparator!r}, so pass that model as comparator=",
+@measure_of.register
+def _mean(metric: Mean) -> Measure:
+    return MeanMeasure(metric)
+
+
+class HeldOut:
+    """The held-out rows, read once and found fit for use."""
+
+    def __init__(
+        self,
+        source: Source,
+        request: Request,
+        *,
+        also: Sequence[counting.Counter] = (),
+        is_frame: bool = False,
+        outputs_digest: str | None = None,
+        selected: bool = False,
+    ) -> None:
+        """`also` counts whatever else the caller needs from the same pass."""
+        self._source, self._request, self._also = source, request, also
+        self._prints, self._outputs_digest = Fingerprints(of_content=is_frame), outputs_digest
+        self._measures = {
+            (claim.metric, claim.comparator): measure_of(METRICS[claim.metric])
+            for claim in request.claims
+            if claim.comparator not in (BAYES, BEST_IN_CLASS)
+        }
+        counting.locating(source, request, self._read)
+        self.draft = Draft(
+            self.census.decision,
+            request.options,
+            comparator=request.comparator,
+            groups=self.census.groups,
+            selected=selected,
         )
-        require(metric not in RATES or decision.flags_rows, f"{metric} needs a binary decision")
-        singles = {(c.group, c.side) for c in draft.claims if c.metric == metric and c.group}
-        units = reduced.units(metric, by_label=by_label) if reduced else None
-        evidence = HeldOutMean(
-            method=options.get("method") or "gaffke",
-            pooling="betting",
-            strata=strata_of(scored, metric, by_label=by_label, reduced=units),
-            group_claims=max(Counter(side for _, side in singles).values(), default=None),
-            groups_from_rows=_claims_found_groups(draft) or None,
-            selected_from=selected_from,
-            clustered=None if layout.clusters is None else True,
-            weight_cap=weight_cap_of(scored, metric),
-            rows=rows,
-            observed=None if metric in RATES else _observed(scored, reduced),
+
+    def _read(self) -> None:
+        request, guards = self._request, (TieGuard(), ThresholdGuard(), ComparatorGuard())
+        ids, prints = IdGuard(), self._prints
+        counters: tuple[Any, ...] = (
+            CensusTaker(),
+            ids,
+            prints,
+            *guards,
+            *self._measures.values(),
+            *self._also,
         )
-        measurements.append(
-            Measurement(
-                quantity=metric,
-                unit=Unit(SHARE if metric in RATES else decision.target.loss),
-                comparator=comparator,
-                evidence=evidence,
-                **draft.fields(evidence, delta=draft.delta, population=population, extra=extra),
+        self.census = census = Census(counting.count(self._source, request, counters))
+        found = ids.found(census.counted)
+        self.clauses = [*found.clauses, *cluster_clauses(census)]
+        """What the evidence checks or assumes about these rows, besides its rule's own clauses."""
+        if "model_file" in request.options:
+            self.clauses.append(Assumption(FILE_IS_THE_MODEL))
+        for guard in guards:
+            guard.check(census.counted)
+        self.rows = prints.record(census, found, self._source.digest()).replace(
+            outputs_digest=self._outputs_digest
+        )
+
+    def require_unseen(self, inputs: Any, train_inputs: Any) -> None:
+        """Refuse rows that the model was fitted on, and list that as checked if it could show."""
+        by_ids = any(clause.text == DISJOINT_IDS for clause in self.clauses)
+        if require_separate(inputs, train_inputs, by_content=not by_ids):
+            self.clauses.insert(0, Assumption(NOT_THE_TRAINING_TABLE, status="checked"))
+
+    def measurements(self, *, selected_from: int | None = None) -> list[Measurement]:
+        """One for each metric that a claim takes from these rows."""
+        draft, measurements = self.draft, []
+        declared = set(self._request.declared_groups)
+        for (metric, comparator), measure in self._measures.items():
+            require(
+                metric not in RATES or draft.decision.flags_rows,
+                f"{metric} needs a binary decision",
             )
-        )
-    return measurements
+            singles = {(c.group, c.side) for c in draft.claims if c.metric == metric and c.group}
+            evidence = measure.evidence(
+                self.census,
+                method=draft.options.get("method") or "gaffke",
+                group_claims=max(Counter(side for _, side in singles).values(), default=None),
+                groups_from_rows=any({*c.groups} - declared for c in draft.claims) or None,
+                selected_from=selected_from,
+                rows=self.rows,
+            )
+            shared = draft.fields(
+                evidence, delta=draft.delta, population=draft.sampled_population, extra=self.clauses
+            )
+            unit = Unit(METRICS[metric].unit(draft.decision.target))
+            measurements.append(
+                Measurement(
+                    quantity=metric, unit=unit, comparator=comparator, evidence=evidence, **shared
+                )
+            )
+        return measurements
 
-
-def reference_counts(scored: Scored, draft: Draft) -> dict[str, int] | None:
-    """The held-out rows in each class or group, whichever the declared shift moves."""
-    layout, by_label = scored.layout, isinstance(draft.shift, LabelShift)
-    codes = scored.labels if by_label else layout.groups.codes if layout.groups else None
-    if codes is None or layout.clusters is not None:
-        return None
-    names = scored.decision.class_names if by_label else layout.group_names
-    totals = np.bincount(codes, layout.counts, minlength=len(names))
-    return {name: int(total) for name, total in zip(names, totals, strict=True)}
-
-
-def _claims_found_groups(draft: Draft) -> bool:
-    """Whether a claim is on a group that only the rows named. Categories may come from them too."""
-    options = draft.options
-    declared = {*map(group_name, listed(options.get("group_names")))}
-    declared.update(group for claim in options.get("claims") or () for group in claim.groups)
-    declared.update(draft.shift.shares if isinstance(draft.shift, SubgroupMix) else ())
-    return any(group not in declared for claim in draft.claims for group in claim.groups)
-
-
-def _splits_by_label(scored: Scored, draft: Draft) -> bool:
-    if scored.labels is None or scored.layout.clusters is not None:
-        return False
-    strata = len(scored.decision.class_names) * max(1, len(scored.layout.group_names))
-    return strata <= MAX_OPTIONAL_STRATA or isinstance(draft.shift, LabelShift)
-
-
-def _observed(scored: Scored, reduced: Reduced | None) -> Observed:
-    if reduced:
-        return reduced.observed
-    weights = scored.layout.row_weights()
-    return observed_of(scored.losses, scored.comparator_losses, weights, scored.constant)
-
-
-def observed_of(
-    losses: Floats, rival: Floats | None, weights: Floats | None, constant: Constant | None
-) -> Observed:
-    """The mean losses that a contract shows for comparison."""
-
-    def short(loss: float) -> float:
-        return float(f"{loss:.6g}")
-
-    return Observed(
-        model=short(float(np.average(losses, weights=weights))),
-        comparator=None if rival is None else short(float(np.average(rival, weights=weights))),
-        constant=short(constant.loss) if constant else None,
-        constant_action=constant.action if constant else None,
-    )
+    def contract(self) -> ContractRecord:
+        """For rows that are all there is."""
+        return self.draft.contract(measurements=self.measurements())

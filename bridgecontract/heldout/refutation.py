@@ -6,7 +6,8 @@ from typing import Any
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.bounds.shift.refutation import ShiftRefutation, refute_ball, refute_mixture
 from bridgecontract.heldout.classes import classes_of
-from bridgecontract.heldout.columns import Categories, as_array, categories_of
+from bridgecontract.heldout.columns import Categories, categories_of
+from bridgecontract.heldout.readers.arrays import as_array, require_aligned
 from bridgecontract.metrics.targets import CostMatrix, ErrorRate
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
@@ -52,16 +53,18 @@ def refute_shift(
     rows must be independent and new to the model. Each call may err with 1 - confidence.
     """
     shift, decision = _declared(declared)
+    require_aligned({"reference_scores": reference_scores, "labels": labels, "groups": groups})
     reference = as_array(reference_scores, "reference_scores")
     deployment = as_array(deployment_scores, "deployment_scores")
     if isinstance(shift, LabelShift):
         require(labels is not None, "a label shift needs the reference rows' labels=")
-        column = categories_of(labels, "labels")
+        column = categories_of(as_array(labels, "labels"), "labels")
         shares = shares_of(shift, _with_classes(decision, shift, column, positive))
         strata = column.coded_by(tuple(shares), "labels", "Give every class a share")
     elif isinstance(shift, SubgroupMix):
         require(groups is not None, "a subgroup mix needs the reference rows' groups=")
-        column, shares = categories_of(groups, "groups", spell_booleans=True), shift.shares
+        shares = shift.shares
+        column = categories_of(as_array(groups, "groups"), "groups", shares, spell_booleans=True)
         strata = column.coded_by(tuple(shares), "groups", "Give every group a share")
     else:
         found = refute_ball(reference, deployment, ball_of(shift), confidence=confidence)
@@ -98,7 +101,7 @@ def _with_classes(
     if decision and (decision.classes or isinstance(decision.target, CostMatrix)):
         return decision
     named = list(shift.shares) if shift.shares else None
-    classes = classes_of(labels, declared=named, positive=positive)
+    classes = classes_of(labels.values, listed=named, positive=positive)
     if shift.positive_rate is not None:
         classes.require_positive()
     return Decision(target=ErrorRate(), classes=classes.names)

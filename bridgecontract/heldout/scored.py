@@ -1,129 +1,136 @@
-"""Held-out rows with their losses: all that a contract needs from a model."""
+"""A batch as targets and metrics read it: classes as positions, and outputs in each form."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import expit, softmax
 
 from bridgecontract.base.arrays import Floats
-from bridgecontract.base.errors import require
-from bridgecontract.heldout import losses
-from bridgecontract.heldout.actions import Output, actions_of, probabilities_of, require_same_scale
-from bridgecontract.heldout.chosen import require_other_rows
-from bridgecontract.heldout.classes import Classes, classes_of
-from bridgecontract.heldout.columns import Categories, Codes
-from bridgecontract.heldout.layout import Layout, layout_of
-from bridgecontract.heldout.losses import Constant
-from bridgecontract.heldout.options import Options
-from bridgecontract.metrics.catalog import RATES
-from bridgecontract.metrics.targets import Brier, CostMatrix, Costs, ErrorRate, LogLoss, Queue
-from bridgecontract.records.decision import Action, AsPredicted, Decision, Threshold
-from bridgecontract.records.evidence.shift import LabelShift
+from bridgecontract.heldout.batch import Batch
+from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse
+from bridgecontract.heldout.plan import PROBABILITY_ERROR, Actor, Plan
+from bridgecontract.heldout.request import LABELS, Request
+from bridgecontract.heldout.source import Codes
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.metric import MODEL
+from bridgecontract.metrics.targets import Reads, TargetLoss
+from bridgecontract.records.decision import LeastCost, Threshold
+
+SUM_ERROR = 0.02
+"""How far from 1 rounding may have taken the sum of a row's probabilities."""
+
+_UNCORRECTED_SUM = 1 + 1e-4
+_NOT_A_PROBABILITY = 'is not a probability. For logits, pass scores_are="logits"'
 
 
-@dataclass(frozen=True)
 class Scored:
-    """One entry for each row, or for each set of equal rows that `layout` counts."""
+    """Each form of an output, and each loss, is computed once and only if something reads it."""
 
-    decision: Decision
-    layout: Layout
-    losses: Floats
-    comparator_losses: Floats | None = None
-    labels: Codes | None = None
-    actions: Codes | None = None
-    constant: Constant | None = None
+    def __init__(self, batch: Batch, plan: Plan, request: Request) -> None:
+        self.batch, self.plan, self.request = batch, plan, request
+        self._known: dict[Hashable, Any] = {}
 
-    def values_of(self, metric: str) -> Floats:
-        """The metric on each row; NaN where a rate leaves the row out."""
-        if metric in RATES:
-            return np.array(RATES[metric].table, dtype=np.float64)[self.labels, self.actions]
-        if metric == "risk":
-            return self.losses
-        assert self.comparator_losses is not None
-        return self.losses - self.comparator_losses
-
-
-def decision_of(
-    options: Options,
-    layout: Layout,
-    action: Action | None = None,
-    classes: Classes | None = None,
-) -> Decision:
-    target = options.get("target") or ErrorRate()
-    names = None if classes is None or isinstance(target, CostMatrix) else classes.names
-    given = {key: options.get(key) for key in ("model_class", "reference", "deployment")}
-    named: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-    return Decision(
-        target=target,
-        action=action or AsPredicted(),
-        classes=names,
-        sampling_unit=layout.sampling_unit,
-        **named,
-    )
-
-
-def read_classes(labels: Categories, options: Options) -> Classes:
-    """The classes of the decision. Where the positive one matters, it must be clear."""
-    target, shift = options.get("target"), options.get("shift")
-    declared = options.get("classes")
-    if isinstance(target, CostMatrix):
-        classes = classes_of(labels, declared=target.classes if declared is None else declared)
-        require(
-            set(classes.names) == set(target.classes) and "positive" not in options,
-            f"the cost matrix has the classes {list(target.classes)[:10]}, and the second of two "
-            f"is the positive one. It does not fit {list(classes.names)[:10]} or positive=",
+    @cached_property
+    def labels(self) -> Any:
+        """Positions among the classes, a regression's numbers, or None beside bare losses."""
+        given, classes = self.batch.labels, self.plan.classes
+        return (
+            classes.codes_of(given, LABELS) if classes and isinstance(given, Categories) else given
         )
-        return replace(classes, names=tuple(target.classes), knows_positive=True)
-    classes = classes_of(labels, declared=declared, positive=options.get("positive"))
-    has_rates = any(claim.metric in RATES for claim in options.get("claims") or ())
-    by_rate = isinstance(shift, LabelShift) and shift.positive_rate is not None
-    if has_rates or by_rate or isinstance(target, Costs | Queue):
-        classes.require_positive()
-    return classes
+
+    @property
+    def label_key(self) -> Categories | None:
+        """The class of each row, as the key of a tally."""
+        return Categories(self.labels, self._positions) if self.plan.classes else None
+
+    def read(self, reads: Reads, model: int = MODEL) -> Any:
+        if (reads, model) not in self._known:
+            self._known[reads, model] = self._read(reads, model)
+        return self._known[reads, model]
+
+    def losses(self, target: TargetLoss, model: int = MODEL) -> Floats:
+        key = (target, model)
+        if key not in self._known:
+            self._known[key] = target.losses(self.labels, self.read(target.reads, model))
+        losses: Floats = self._known[key]
+        return losses
+
+    def seen_through(self, reads: Reads) -> "Scored":
+        """The same rows for whatever reads only that form. Rows that act alike are then one."""
+        return self._alike if reads == "actions" and self.batch.clusters is None else self
+
+    @cached_property
+    def _alike(self) -> "Scored":
+        batch, models = self.batch, range(len(self.plan.actors))
+        actions = {str(k): Categories(self.read("actions", k), self._positions) for k in models}
+        keys = {"group": batch.groups, "label": self.label_key, **actions}
+        cells = Tally.of(keys, batch.counts).merged()
+        outputs = tuple(cells.categories(name) for name in actions)
+        groups = batch.groups and cells.categories("group")
+        alike = Scored(Batch(outputs, groups=groups, counts=cells.rows), self.plan, self.request)
+        alike.labels, alike._alike = cells.column("label"), alike
+        alike._known = {("actions", k): outputs[k].codes for k in models}
+        return alike
+
+    @property
+    def _positions(self) -> tuple[int, ...]:
+        return tuple(range(len(self.plan.classes.names) if self.plan.classes else 0))
+
+    def _read(self, reads: Reads, model: int) -> Any:
+        actor, output = self.plan.actors[model], self.batch.outputs[model]
+        if reads == "actions":
+            return self._actions(actor, model)
+        assert not isinstance(output, Categories)
+        if reads == "probabilities":
+            return _by_class(_probabilities(output, actor), actor, len(self._positions))
+        if reads != "scores":
+            return output
+        if output.ndim == 2 or actor.scorer.kind in ("probabilities", "logits"):
+            # Alone, one column of logits says nothing: the others may be higher.
+            chances = self.read("probabilities", model)
+            return chances[:, 1] if chances.shape[1:] == (2,) else chances
+        return -output if actor.columns == (1, 0) else output
+
+    def _actions(self, actor: Actor, model: int) -> Codes:
+        output, role = self.batch.decisions[model] or self.batch.outputs[model], actor.scorer.role
+        assert self.plan.classes is not None
+        if isinstance(actor.rule, Threshold):
+            flagged: Codes = (self.read("scores", model) >= actor.rule.threshold).view(np.uint8)
+            return flagged
+        if isinstance(actor.rule, LeastCost):
+            costs = self.read("probabilities", model) @ self.request.target.possible_losses()
+            return np.asarray(costs.argmin(axis=1))
+        if isinstance(output, np.ndarray) and output.ndim == 2:
+            # A tie goes to the first column, as in NumPy, whichever class is the positive one.
+            return np.asarray(np.array(actor.columns)[output.argmax(axis=1)])
+        named = output if isinstance(output, Categories) else categories_of(output, role)
+        return self.plan.classes.codes_of(named, role)
 
 
-def score_classes(
-    labels: Categories, classes: Classes, outputs: list[Output], options: Options
-) -> Scored:
-    """Score the model's output, and the comparator's if it follows."""
-    truth, layout = classes.codes_of(labels, "labels"), layout_of(options, len(labels.codes))
-    target = options.get("target") or ErrorRate()
-    if isinstance(target, LogLoss | Brier):
-        require(all(each.threshold is None for each in outputs), "this target takes no threshold")
-        action, actions = None, None
-        scores = [
-            losses.forecast_losses(target, truth, probabilities_of(each, classes))
-            for each in outputs
-        ]
-    else:
-        for each in outputs:
-            require_other_rows(each, truth, classes, layout.counts)
-        chosen, rules = zip(*(actions_of(each, classes, target) for each in outputs), strict=True)
-        shares_threshold = (
-            outputs[-1].threshold is not None and "comparator_threshold" not in options
-        )
-        if len(outputs) > 1 and shares_threshold and isinstance(rules[1], Threshold):
-            require_same_scale(*outputs)
-        layout, (truth, *taken) = layout.merged([truth, *chosen], len(classes.names))
-        action, actions = rules[0], taken[0]
-        scores = [losses.action_losses(target, truth, each) for each in taken]
-    decision = decision_of(options, layout, action, classes)
-    constant = losses.constant_for_classes(decision, truth, layout.row_weights())
-    rival = scores[1] if len(scores) > 1 else None
-    return Scored(decision, layout, scores[0], rival, truth, actions, constant)
+def _probabilities(output: Floats, actor: Actor) -> Floats:
+    role = actor.scorer.role
+    if actor.scorer.kind == "logits":
+        return np.asarray(expit(output) if output.ndim == 1 else softmax(output, axis=1))
+    numbers_of(output, role, -PROBABILITY_ERROR, 1 + PROBABILITY_ERROR, _NOT_A_PROBABILITY)
+    chances = output.clip(0, 1)
+    if output.ndim == 1:
+        return chances
+    totals = chances.sum(axis=1)
+    cause = "is the sum of the row's probabilities, so they do not add up to 1"
+    refuse(abs(totals - 1) > SUM_ERROR, role, totals.__getitem__, cause)
+    # What rounding added must not pass for confidence in the true class.
+    chances /= np.where(totals > _UNCORRECTED_SUM, totals, 1)[:, None]
+    return chances
 
 
-def score_numbers(
-    labels: Any, target: losses.Regression, outputs: list[Output], options: Options
-) -> Scored:
-    """Score a regression's predictions, and the comparator's if they follow."""
-    require(all(each.threshold is None for each in outputs), "a regression takes no threshold")
-    truth = losses.within_range(labels, target, "labels")
-    layout = layout_of(options, len(truth))
-    scores = [
-        losses.regression_losses(target, truth, losses.within_range(each.values, target, each.name))
-        for each in outputs
-    ]
-    constant = losses.constant_for_numbers(target, truth, layout.row_weights())
-    rival = scores[1] if len(scores) > 1 else None
-    return Scored(decision_of(options, layout), layout, scores[0], rival, constant=constant)
+def _by_class(chances: Floats, actor: Actor, classes: int) -> Floats:
+    """In the order of the classes. A class that the model never saw has no chance."""
+    if actor.columns == tuple(range(classes)):
+        return chances
+    if chances.ndim == 1:
+        return 1 - chances
+    ordered = np.zeros((len(chances), classes))
+    ordered[:, actor.columns] = chances
+    return ordered

@@ -18,11 +18,11 @@ from bridgecontract.bounds.mean.threshold import (
     Scores,
     cheapest_threshold,
 )
-from bridgecontract.heldout.chosen import ChosenThreshold, fingerprint_of
-from bridgecontract.heldout.columns import as_array, categories_of
-from bridgecontract.heldout.layout import layout_of
-from bridgecontract.heldout.options import read_options
-from bridgecontract.heldout.scored import read_classes
+from bridgecontract.heldout.counting import scored_whole
+from bridgecontract.heldout.guards.threshold import ChosenThreshold, fingerprint_of
+from bridgecontract.heldout.predictions import chunk_of
+from bridgecontract.heldout.readers.arrays import as_array
+from bridgecontract.heldout.request import LABELS, SCORES, Request, Scorer, read_options
 from bridgecontract.metrics.catalog import RATES
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
 from bridgecontract.records.claims import Claim
@@ -113,12 +113,11 @@ def select_threshold(
     options = read_options(
         {"target": target, "positive": positive, "classes": classes, "counts": counts}
     )
-    column = categories_of(labels, "labels")
-    known = read_classes(column, options)
-    known.require_positive()
-    is_positive = known.codes_of(column, "labels") == 1
-    values, repeats = _scores(scores, is_positive.size), layout_of(options, is_positive.size).counts
-
+    # Any threshold would do here: it makes the output a score, and the decision a binary one.
+    request = Request(options, (Scorer(SCORES, 0.0, "scores"),))
+    chunk = chunk_of({LABELS: labels, SCORES: scores}, request)
+    values, scored = _scores(as_array(scores, SCORES)), scored_whole(chunk, request)
+    is_positive, repeats = scored.labels == 1, scored.batch.counts
     rows = is_positive.size if repeats is None else int(repeats.sum())
     positives = int(np.count_nonzero(is_positive) if repeats is None else repeats @ is_positive)
     share = split_delta(delta, max(1, len(wanted)))
@@ -169,8 +168,7 @@ def _claims(target: BinaryTarget, capacity: float | None, claims: Sequence[Claim
     return list(dict.fromkeys([*load, *claims]))
 
 
-def _scores(scores: Any, rows: int) -> Scores:
-    given = as_array(scores, "scores", rows=rows)
+def _scores(given: Any) -> Scores:
     require(given.ndim == 1, "scores must be one column: the score of the positive class")
     values = finite_floats(given, "scores")
     too_large = (values <= -MAX_MAGNITUDE) | (values >= MAX_MAGNITUDE)

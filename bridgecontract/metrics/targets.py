@@ -1,7 +1,11 @@
-"""Target losses: what a decision costs on one row."""
+"""Target losses: what a decision costs on one row.
+
+The arithmetic takes its functions from the arrays that it is given, so NumPy is not loaded here.
+"""
 
 import math
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -19,9 +23,23 @@ from bridgecontract.base.record import (
 )
 from bridgecontract.base.rounding import pad_up
 
+if TYPE_CHECKING:
+    from bridgecontract.base.arrays import Floats
+
+Reads = Literal["actions", "scores", "probabilities", "predictions", "losses"]
+"""A form of a model's output: the class chosen, a score that ranks the positive class, the chance
+of the positive class or of each class, a predicted number, or a loss that the user computed."""
+
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 CostTable = tuple[tuple[float, ...], ...]
 """The cost of each action (column) for each true class (row)."""
+
+
+class Constant(NamedTuple):
+    """The best action that ignores the inputs, with its mean loss on the rows."""
+
+    action: str
+    loss: float
 
 
 class TargetLoss(Record):
@@ -29,6 +47,7 @@ class TargetLoss(Record):
 
     kind: str
     noun: ClassVar[str]
+    reads: ClassVar[Reads] = "actions"
 
     @property
     def loss(self) -> str:
@@ -39,8 +58,24 @@ class TargetLoss(Record):
     def description(self) -> str:
         return self.noun
 
+    @property
+    def has_classes(self) -> bool:
+        return self.reads in ("actions", "probabilities")
+
     def loss_range(self) -> tuple[float, float]:
         raise NotImplementedError
+
+    def possible_losses(self) -> CostTable | None:
+        """The losses that a row can have, by true class or for all. None if they are many."""
+        return None
+
+    def losses(self, labels: Any, outputs: Any) -> "Floats":
+        """The loss on each row. A class is given as its position, and outputs as `reads` says."""
+        raise NotImplementedError
+
+    def best_constant(self, labels: Any, weights: "Floats") -> Constant | None:
+        """For rows with these labels: the name of every class in order, or numbers."""
+        return None
 
 
 class ErrorRate(TargetLoss):
@@ -51,6 +86,16 @@ class ErrorRate(TargetLoss):
 
     def loss_range(self) -> tuple[float, float]:
         return 0.0, 1.0
+
+    def possible_losses(self) -> CostTable:
+        return ((0.0, 1.0),)
+
+    def losses(self, labels: Any, outputs: Any) -> "Floats":
+        wrong: Floats = (labels != outputs).astype(float)
+        return wrong
+
+    def best_constant(self, labels: Any, weights: "Floats") -> Constant:
+        return _cheapest(labels, 1 - weights / weights.sum())
 
 
 class TabulatedLoss(TargetLoss):
@@ -63,6 +108,16 @@ class TabulatedLoss(TargetLoss):
 
     def loss_range(self) -> tuple[float, float]:
         return min(map(min, self.table())), max(map(max, self.table()))
+
+    def possible_losses(self) -> CostTable:
+        return self.table()
+
+    def losses(self, labels: Any, outputs: Any) -> "Floats":
+        costs: Floats = labels.__array_namespace__().array(self.table())[labels, outputs]
+        return costs
+
+    def best_constant(self, labels: Any, weights: "Floats") -> Constant:
+        return _cheapest(labels, weights / weights.sum() @ self.table())
 
     @model_validator(mode="after")
     def _depends_on_the_action(self) -> Self:
@@ -130,7 +185,21 @@ class RangedLoss(TargetLoss):
         return self
 
 
-class AbsoluteError(RangedLoss):
+class Regression(RangedLoss):
+    """A loss on the error of a predicted number."""
+
+    reads = "predictions"
+
+    def best_constant(self, labels: Any, weights: "Floats") -> Constant:
+        best = self._best_prediction(labels, weights)
+        loss = self.losses(labels, best) @ weights / weights.sum()
+        return Constant(f"always predict {best:.4g}", float(loss))
+
+    def _best_prediction(self, labels: "Floats", weights: "Floats") -> float:
+        return _quantile(labels, weights, 0.5)
+
+
+class AbsoluteError(Regression):
     """The absolute error of a prediction. Labels and predictions lie in [low, high]."""
 
     kind: Literal["absolute-error"] = "absolute-error"
@@ -139,8 +208,12 @@ class AbsoluteError(RangedLoss):
     def loss_range(self) -> tuple[float, float]:
         return 0.0, self.high - self.low
 
+    def losses(self, labels: "Floats", outputs: Any) -> "Floats":
+        errors: Floats = abs(labels - outputs)
+        return errors
 
-class SquaredError(RangedLoss):
+
+class SquaredError(Regression):
     """The squared error of a prediction. Labels and predictions lie in [low, high]."""
 
     kind: Literal["squared-error"] = "squared-error"
@@ -149,8 +222,15 @@ class SquaredError(RangedLoss):
     def loss_range(self) -> tuple[float, float]:
         return 0.0, (self.high - self.low) * (self.high - self.low)
 
+    def losses(self, labels: "Floats", outputs: Any) -> "Floats":
+        errors: Floats = labels - outputs
+        return errors * errors
 
-class Pinball(RangedLoss):
+    def _best_prediction(self, labels: "Floats", weights: "Floats") -> float:
+        return float(labels @ weights / weights.sum())
+
+
+class Pinball(Regression):
     """The pinball loss of a quantile forecast. Labels and predictions lie in [low, high]."""
 
     kind: Literal["pinball"] = "pinball"
@@ -160,9 +240,18 @@ class Pinball(RangedLoss):
     def loss_range(self) -> tuple[float, float]:
         return 0.0, max(self.quantile, 1 - self.quantile) * (self.high - self.low)
 
+    def losses(self, labels: "Floats", outputs: Any) -> "Floats":
+        errors: Floats = labels - outputs
+        return (self.quantile * errors).clip(min=(self.quantile - 1) * errors)
+
+    def _best_prediction(self, labels: "Floats", weights: "Floats") -> float:
+        return _quantile(labels, weights, self.quantile)
+
 
 class BoundedLoss(RangedLoss):
     """Any loss of your own that lies in [low, high] on every row."""
+
+    reads = "losses"
 
     kind: Literal["bounded-loss"] = "bounded-loss"
     name: Name = Field(default="loss", description="What the loss measures.")
@@ -190,11 +279,41 @@ class BoundedLoss(RangedLoss):
     def loss_range(self) -> tuple[float, float]:
         return self.low, self.high
 
+    def losses(self, labels: Any, outputs: "Floats") -> "Floats":
+        return outputs
 
-class LogLoss(TargetLoss):
-    """The log loss, in nats, of probabilities that are served clipped to [clip, 1 − clip]."""
+
+class Forecast(TargetLoss):
+    """A loss on probabilities that are served clipped to [clip, 1 − clip]."""
 
     positional = "clip"
+    reads = "probabilities"
+
+    clip: float
+
+    def losses(self, labels: Any, outputs: Any) -> "Floats":
+        classes = outputs.shape[1] if outputs.ndim == 2 else 2
+        require(self.clip * classes <= 1, f"clip={self.clip} is too large for {classes} classes")
+        if outputs.ndim == 1:
+            truth = abs(outputs - (labels == 0)).clip(self.clip, 1 - self.clip)
+            return self._loss(truth, lambda: (1 - truth) ** 2)
+        served, numpy = outputs.clip(self.clip, 1 - self.clip), outputs.__array_namespace__()
+        truth = served[numpy.arange(len(labels)), labels]
+        return self._loss(truth, lambda: numpy.einsum("ij,ij->i", served, served) - truth * truth)
+
+    def best_constant(self, labels: Any, weights: "Floats") -> Constant:
+        shares = weights[weights > 0] / weights.sum()
+        served = shares.clip(self.clip, 1 - self.clip)
+        losses = self._loss(served, lambda: served @ served - served * served)
+        return Constant("predict the base rates", float(shares @ losses))
+
+    def _loss(self, truth: Any, other_squares: Callable[[], Any]) -> "Floats":
+        """From the probability served for the true class, and the squares of the others."""
+        raise NotImplementedError
+
+
+class LogLoss(Forecast):
+    """The log loss, in nats, of probabilities that are served clipped to [clip, 1 − clip]."""
 
     kind: Literal["clipped-log-loss"] = "clipped-log-loss"
     clip: float = Field(kw_only=False, gt=0, lt=0.5, description="The least served probability.")
@@ -203,14 +322,16 @@ class LogLoss(TargetLoss):
     def loss_range(self) -> tuple[float, float]:
         return 0.0, pad_up(-math.log(self.clip))
 
+    def _loss(self, truth: Any, other_squares: Callable[[], Any]) -> "Floats":
+        loss: Floats = 0.0 - truth.__array_namespace__().log(truth)
+        return loss
 
-class Brier(TargetLoss):
+
+class Brier(Forecast):
     """The Brier score of probabilities that are served clipped to [clip, 1 − clip].
 
     It is half the squared distance to the true class, which for two classes is (p − y)².
     """
-
-    positional = "clip"
 
     kind: Literal["clipped-brier"] = "clipped-brier"
     clip: float = Field(
@@ -220,6 +341,19 @@ class Brier(TargetLoss):
 
     def loss_range(self) -> tuple[float, float]:
         return 0.0, 1.0
+
+    def _loss(self, truth: Any, other_squares: Callable[[], Any]) -> "Floats":
+        loss: Floats = (((1 - truth) ** 2 + other_squares()) / 2).clip(0.0, 1.0)
+        return loss
+
+
+def _cheapest(classes: Any, costs: "Floats") -> Constant:
+    return Constant(f"always predict {classes[costs.argmin()]}"[:200], float(costs.min()))
+
+
+def _quantile(values: Any, weights: "Floats", level: float) -> float:
+    numpy = values.__array_namespace__()
+    return float(numpy.quantile(values, level, weights=weights, method="inverted_cdf"))
 
 
 Target = Annotated[

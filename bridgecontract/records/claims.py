@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, Metric
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, MetricName
 from bridgecontract.records.decision import MAX_NAMES
 
 Comparator = Annotated[
@@ -20,7 +20,7 @@ class Claim(Record):
 
     positional = "metric"
 
-    metric: Metric = Field(
+    metric: MetricName = Field(
         kw_only=False,
         description="risk is the mean target loss; regret is risk minus the comparator's.",
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from bridgecontract.base.record import AnyCase, Many, Record, Text, short_for, tagged_by
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, Metric
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, MetricName
 from bridgecontract.records.claims import Comparator
 from bridgecontract.records.evidence.approximation import DeclaredApproximation, RepeatedInputs
 from bridgecontract.records.evidence.base import Evidence, Stated, Unknown
@@ -166,7 +166,7 @@ class ShiftSpan(Span):
 class Measurement(Span):
     """Held-out evidence about a metric itself. It stands in for the first four spans."""
 
-    quantity: Annotated[Metric, QUANTITY]
+    quantity: Annotated[MetricName, QUANTITY]
     evidence: Annotated[MeasurementEvidence, BY_RULE, ANY_CASE_RULE]
 
 

@@ -14,12 +14,12 @@ from bridgecontract.bounds.shift.balls import is_single_law
 from bridgecontract.bounds.shift.confidence import ball_estimate, ball_lower, ball_upper
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, outcomes_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
-from bridgecontract.rules.links import SHARE, Link, Query, Reading, Term, Withdrawn
+from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of, shares_of
 from bridgecontract.rules.strata import Key, Strata
 
@@ -29,7 +29,7 @@ def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
     metric, comparator = context.span.quantity, context.span.comparator
     if comparator in (BAYES, BEST_IN_CLASS) or (metric == "regret") != (comparator is not None):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
-    context.expect_plain_unit(SHARE if metric in RATES else context.decision.target.loss)
+    context.expect_plain_unit(METRICS[metric].unit(context.decision.target))
     strata = Strata(evidence, context.decision, metric)
     delta = _per_candidate(context.delta, evidence)
 

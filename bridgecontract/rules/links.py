@@ -6,14 +6,12 @@ from typing import NamedTuple, Protocol, Self
 
 from bridgecontract.base.errors import BridgeError
 from bridgecontract.base.rounding import add_up
-from bridgecontract.metrics.catalog import BEST_IN_CLASS, RATES
+from bridgecontract.metrics.catalog import BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.metric import SHARE
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import PopulationSet
-
-SHARE = "share"
-"""The loss that the unit of a rate names."""
 
 
 class Withdrawn(BridgeError):
@@ -45,7 +43,7 @@ class Port(NamedTuple):
 def goal_of(decision: Decision, metric: str, comparator: str | None, population: str) -> Port:
     """The port that a route must end in to bound a metric on a population."""
     in_class = decision.model_class if comparator == BEST_IN_CLASS else None
-    loss = SHARE if metric in RATES else decision.target.loss
+    loss = METRICS[metric].unit(decision.target)
     model_class = in_class.name if in_class else None
     return Port(metric, loss, comparator, model_class, population, decision.sampling_unit)
 

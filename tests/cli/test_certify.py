@@ -1,4 +1,5 @@
 import hashlib
+import inspect
 import json
 import shutil
 import subprocess
@@ -78,8 +79,7 @@ def test_the_sample_fits_the_schema(run):
 
 
 def test_the_setup_has_every_keyword():
-    own = {"label", "score", "loss", "threshold", "comparator"}
-    assert Setup().keywords().keys() == own | bc.Options.__optional_keys__
+    assert {"table", *Setup().keywords()} == inspect.signature(bc.certify_table).parameters.keys()
 
 
 @pytest.mark.parametrize(

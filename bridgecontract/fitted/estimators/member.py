@@ -12,7 +12,7 @@ from bridgecontract.bounds.excess.limits import ClassLimits, ClassLoss
 from bridgecontract.fitted.estimators.readers import READERS, LinearFit, read_fits
 from bridgecontract.fitted.estimators.training import Training, class_numbers
 from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
-from bridgecontract.heldout.overlap import read_pair, require_separate
+from bridgecontract.heldout.guards.training import read_pair, require_separate
 from bridgecontract.linear.design import Design
 from bridgecontract.linear.problem import Problem
 from bridgecontract.records.classes import LinearClass

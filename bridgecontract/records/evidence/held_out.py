@@ -24,6 +24,9 @@ from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
 MAX_STORED_VALUES = 200_000
 SKETCH_BITS = 1024
 UNUSED_ROWS = "The rows played no part in fitting or choosing the model, threshold or comparator."
+NOT_THE_TRAINING_TABLE = "The held-out table is not the training table."
+DISJOINT_IDS = "No held-out id is a training id."
+FILE_IS_THE_MODEL = "The model's file is the model whose outputs were measured."
 FROZEN_CANDIDATES = "Every candidate was frozen before these rows were seen, and none is left out."
 FIXED_SIZE = "The number of rows was fixed before any result on them was seen."
 MeanBound = Annotated[

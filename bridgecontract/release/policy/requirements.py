@@ -31,8 +31,9 @@ USUAL_CLASSES = (
 STANDARD_CLAUSES = (
     *held_out.HeldOutMean.assumes,
     held_out.FROZEN_CANDIDATES,
-    "The held-out table is not the training table.",
-    "No held-out id is a training id.",
+    held_out.NOT_THE_TRAINING_TABLE,
+    held_out.DISJOINT_IDS,
+    held_out.FILE_IS_THE_MODEL,
 )
 """What any held-out measurement may list. The clauses of a declared shift are standard too."""
 

@@ -1,0 +1,125 @@
+"""Rows as checked NumPy columns. Every source is accepted and refused by the same checks."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.sample import MAX_ROWS
+from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse, role_of
+from bridgecontract.heldout.keys import Keys, keys_of
+from bridgecontract.heldout.request import LABELS, Request, Scorer, decisions_role
+from bridgecontract.heldout.source import Cells, Chunk, Coded
+from bridgecontract.metrics.targets import RangedLoss
+from bridgecontract.records.decision import MAX_NAMES
+
+Output = Floats | Categories
+"""Numbers, in one column or in one for each class, or else the names of predicted classes."""
+
+NOT_CLASSES = (
+    "the labels look like measurements, not classes. For regression, pass a target such as "
+    "AbsoluteError(low=..., high=...). Otherwise, is this the column of labels?"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Some rows. A column that was not given is None."""
+
+    outputs: tuple[Output, ...]
+    """The model's, and then the comparator's."""
+    floats: tuple[bool, ...] = ()
+    """Whether each came as floats. Integers are more likely classes."""
+    decisions: tuple[Categories | None, ...] = ()
+    """Each one's own predictions, where they come beside its scores."""
+    labels: Categories | Floats | None = None
+    groups: Categories | None = None
+    counts: Ints | None = None
+    clusters: Keys | None = None
+    ids: Keys | None = None
+
+    @classmethod
+    def of(cls, chunk: Chunk, request: Request) -> Self:
+        keys = {role: keys_of(chunk[role], role) for role in ("clusters", "ids") if role in chunk}
+        return cls(
+            labels=_labels(chunk[LABELS], request) if LABELS in chunk else None,
+            outputs=tuple(_output(chunk, scorer, request) for scorer in request.scorers),
+            floats=tuple(_are_floats(chunk[scorer.role]) for scorer in request.scorers),
+            decisions=tuple(_decisions(chunk, scorer, request) for scorer in request.scorers),
+            groups=_groups(chunk["groups"], request) if "groups" in chunk else None,
+            counts=_counts(chunk) if "counts" in chunk else None,
+            **keys,
+        )
+
+    def __len__(self) -> int:
+        first = self.outputs[0]
+        return len(first.codes if isinstance(first, Categories) else first)
+
+
+def _labels(cells: Cells, request: Request) -> Categories | Floats:
+    if isinstance(request.target, RangedLoss):
+        return _within_range(cells, LABELS, request.target)
+    require(not isinstance(cells, Coded) or len(cells.values) <= 2 * MAX_NAMES, NOT_CLASSES)
+    return categories_of(cells, LABELS, request.declared_classes)
+
+
+def _output(chunk: Chunk, scorer: Scorer, request: Request) -> Output:
+    role, target = scorer.role, request.target
+    roles = itertools.takewhile(chunk.__contains__, (role_of(role, k) for k in itertools.count()))
+    cells, *others = (chunk[each] for each in roles)
+    if others:
+        cells = np.column_stack(
+            [numbers_of(c, role_of(role, k)) for k, c in enumerate([cells, *others])]
+        )
+    if isinstance(target, RangedLoss):
+        return _within_range(cells, role, target)
+    if isinstance(cells, Coded) and request.holds(role) != "numbers":
+        return categories_of(cells, role, request.declared_classes)
+    return numbers_of(cells, role)
+
+
+def _decisions(chunk: Chunk, scorer: Scorer, request: Request) -> Categories | None:
+    role = decisions_role(scorer.role)
+    return categories_of(chunk[role], role, request.declared_classes) if scorer.decides else None
+
+
+def _are_floats(cells: Cells) -> bool:
+    return isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
+
+
+def _within_range(cells: Cells, role: str, target: RangedLoss) -> Floats:
+    cause = (
+        f"is outside the declared range [{target.low:g}, {target.high:g}]. "
+        "Declare a range that every row must obey, or clip what is served"
+    )
+    numbers = numbers_of(cells, role, target.low, target.high, cause)
+    require(numbers.ndim == 1, f"this target takes one column of {role}, not {numbers.shape[-1]}")
+    return numbers
+
+
+def _groups(cells: Cells, request: Request) -> Categories:
+    if isinstance(cells, Coded):
+        require_few_groups(len(cells.values) // 2)
+    return categories_of(cells, "groups", request.declared_groups, spell_booleans=True)
+
+
+def require_few_groups(count: int) -> None:
+    require(
+        count <= MAX_NAMES,
+        f"there are over {MAX_NAMES:,} groups, which is the limit. If the column holds ids or "
+        "customers, pass it as ids= or clusters= instead",
+    )
+
+
+def _counts(chunk: Chunk) -> Ints:
+    cause = "is not a number of rows: counts are whole and >= 0"
+    counts = numbers_of(chunk["counts"], "counts", 0, MAX_ROWS, cause)
+    require(counts.ndim == 1, "counts must be one column")
+    refuse(counts != np.floor(counts), "counts", counts.__getitem__, cause)
+    if "ids" in chunk and "clusters" not in chunk:
+        cause = "rows cannot share one id. Sampling weights are not counts: they add no evidence"
+        refuse(counts > 1, "counts", counts.__getitem__, cause)
+    return counts.astype(np.int64)

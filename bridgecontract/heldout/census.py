@@ -1,0 +1,143 @@
+"""Who the rows are: how many in each group, class and cluster, and their mean losses."""
+
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.sample import MAX_ROWS
+from bridgecontract.heldout.batch import require_few_groups
+from bridgecontract.heldout.counting import Counted, Parts
+from bridgecontract.heldout.keys import identities
+from bridgecontract.heldout.names import ValueFault, require_one_spelling
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.targets import Constant, CostMatrix, Regression
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.held_out import Observed
+from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
+
+CENSUS, _LABELS = "census", "values of the labels"
+
+
+def census_of(rows: Scored, per_row: Mapping[Hashable, Floats]) -> Parts:
+    """Add up some values in each group, class and cluster."""
+    batch = rows.batch
+    clusters = None if batch.clusters is None else identities(batch.clusters)
+    keys = {"cluster": clusters, "group": batch.groups, "label": rows.label_key}
+    sums = {name: v if batch.counts is None else v * batch.counts for name, v in per_row.items()}
+    return {CENSUS: Tally.of(keys, batch.counts, sums=sums)}
+
+
+class CensusTaker:
+    """The counter that every contract has."""
+
+    def count(self, rows: Scored) -> Parts:
+        target = rows.request.target
+        seen = rows.seen_through(target.reads)
+        parts = census_of(seen, {k: seen.losses(target, k) for k in range(len(rows.plan.actors))})
+        if isinstance(target, Regression):
+            return {**parts, _LABELS: Tally.of_values({}, rows.batch.counts, rows.labels)}
+        return parts
+
+
+class Census:
+    """What the census shows, once every row is in."""
+
+    def __init__(self, counted: Counted) -> None:
+        self.counted, self.options = counted, counted.request.options
+        self.tally: Tally = counted[CENSUS]
+        self.rows = int(self.tally.rows.sum(dtype=float))
+        require(self.rows, "every count is 0, so there are no rows")
+        require(self.rows <= MAX_ROWS, f"counts add up to more than the limit of {MAX_ROWS:.0e}")
+        self.row_cap = self.options.get("max_cluster_rows")
+        """Present when clusters are weighted by their rows."""
+        self.groups = self._groups()
+
+    @cached_property
+    def clusters(self) -> Tally | None:
+        """One cell for each cluster, with its group and its sums."""
+        if "cluster" not in self.tally.keys:
+            return None
+        return self.tally.merged(*(name for name in self.tally.keys if name != "label"))
+
+    @cached_property
+    def decision(self) -> Decision:
+        plan, target = self.counted.plan, self.counted.request.target
+        unit = "row"
+        if self.clusters is not None:
+            unit = f"cluster ({'weighted by its rows' if self.row_cap else 'each counts equally'})"
+        named = ("model_class", "reference", "deployment", "words")
+        return Decision.from_data(
+            {key: value for key, value in self.options.items() if key in named}
+            | {"target": target, "action": plan.actors[0].rule, "sampling_unit": unit}
+            | {"classes": None if isinstance(target, CostMatrix) else self.class_names or None}
+        )
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        classes = self.counted.plan.classes
+        return classes.names if classes else ()
+
+    def rows_by(self, key: str) -> dict[str, int]:
+        """The rows of each "label" or each "group"."""
+        names = self.class_names if key == "label" else self.groups
+        rows = np.bincount(self.tally.column(key), self.tally.rows, len(names))
+        return dict(zip(names, rows.astype(np.int64).tolist(), strict=True))
+
+    def reference_counts(self) -> dict[str, int] | None:
+        """The rows in each class or group, whichever the declared shift moves."""
+        key = "label" if isinstance(self.options.get("shift"), LabelShift) else "group"
+        return self.rows_by(key) if key in self.tally.keys and self.clusters is None else None
+
+    @cached_property
+    def observed(self) -> Observed:
+        """The mean losses that a contract shows for comparison."""
+        tally, weights = self.tally, np.ones(len(self.tally))
+        if self.clusters is not None and not self.row_cap:
+            cluster = np.cumsum(np.diff(tally.column("cluster"), prepend=0) != 0)
+            weights = 1 / np.bincount(cluster, tally.rows)[cluster]
+        models = range(len(self.counted.plan.actors))
+        model, *rivals = (_short(weights @ tally.sums[k] / (weights @ tally.rows)) for k in models)
+        constant = self._constant(weights * tally.rows)
+        return Observed(
+            model=model,
+            comparator=next(iter(rivals), None),
+            constant=constant and _short(constant.loss),
+            constant_action=constant and constant.action,
+        )
+
+    def _constant(self, masses: Floats) -> Constant | None:
+        target, names = self.counted.request.target, self.class_names
+        if names:
+            by_class = np.bincount(self.tally.column("label"), masses, len(names))
+            return target.best_constant(names, by_class.astype(np.float64))
+        if _LABELS not in self.counted.parts or (self.clusters is not None and not self.row_cap):
+            return None  # The labels were not weighted by their clusters.
+        labels: Tally = self.counted[_LABELS]
+        assert labels.bins is not None
+        return target.best_constant(labels.bins.total / labels.rows, labels.rows.astype(np.float64))
+
+    def _groups(self) -> tuple[str, ...]:
+        """Those of the rows in order, which a tally's codes count, and then those only declared."""
+        if "group" not in self.tally.keys:
+            return ()
+        column, declared = self.tally.categories("group"), self.counted.request.declared_groups
+        rows: Ints = np.bincount(column.codes, self.tally.rows, len(column.values)).astype(np.int64)
+        by_frequency = [column.values[code] for code in np.argsort(-rows, kind="stable")]
+        require_one_spelling("groups", by_frequency, declared, "group_names")
+        require(len(set(column.names)) == len(rows), "groups mixes numbers with their text")
+        if isinstance(shift := self.options.get("shift"), SubgroupMix):
+            for value in (value for value in column.values if str(value) not in shift.shares):
+                cause = f"is not one of {list(shift.shares)[:10]}. Give every group a share"
+                raise ValueFault("groups", value, f"{cause} in SubgroupMix")
+        names = tuple(dict.fromkeys([*column.names, *declared]))
+        require_few_groups(len(names))
+        return names
+
+
+def _short(loss: Any) -> float:
+    return float(f"{loss:.6g}")

@@ -1,0 +1,1 @@
+"""Refusing rows that are not fresh, not independent, or not what they seem."""

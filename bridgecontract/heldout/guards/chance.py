@@ -1,0 +1,64 @@
+"""A comparator so far below chance that it must be the wrong column, which any model would beat."""
+
+import math
+
+import numpy as np
+
+from bridgecontract.base.errors import require
+from bridgecontract.heldout.counting import Counted, Parts
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.metric import COMPARATOR
+from bridgecontract.records.decision import Threshold
+
+_SIGMAS = 5
+_LEAST_CORRELATION = -0.2
+
+
+class ComparatorGuard:
+    """It sees how the comparator's output goes with the labels."""
+
+    def count(self, rows: Scored) -> Parts:
+        if len(rows.plan.actors) == 1 or rows.labels is None:
+            return {}
+        classes, counts = rows.plan.classes, rows.batch.counts
+        said = rows.read(rows.request.target.reads, COMPARATOR)
+        said = said.argmax(axis=1) if said.ndim == 2 else said
+        if classes and len(classes.names) > 2:
+            return {"comparator": Tally.of({"label": rows.labels, "said": said}, counts)}
+        if classes and isinstance(rows.plan.actors[COMPARATOR].rule, Threshold):
+            said = rows.read("scores", COMPARATOR)
+        x, y = said.astype(np.float64), rows.labels.astype(np.float64)
+        terms = np.stack([np.ones(len(x)), x, y])
+        return {"comparator": (terms if counts is None else terms * counts) @ terms.T}
+
+    def check(self, counted: Counted) -> None:
+        found = counted.parts.get("comparator")
+        if found is None:
+            return
+        is_binary = counted.plan.classes is not None
+        require(
+            not (_disagrees(found) if isinstance(found, Tally) else _opposes(found, is_binary)),
+            "the comparator is far worse than chance, so any model would beat it. Is it the score "
+            "of the other class, or are its classes in another order? If it really is that bad, "
+            "compare with a constant instead",
+        )
+
+
+def _opposes(moments: np.typing.NDArray[np.float64], is_binary: bool) -> bool:
+    rows, means = moments[0, 0], moments[0, 1:] / max(1, moments[0, 0])
+    (ours, shared), (_, labels) = moments[1:, 1:] / max(1, rows) - np.outer(means, means)
+    if not min(ours / (means[0] ** 2 or 1), labels / (means[1] ** 2 or 1)) > 1e-9:
+        return False
+    correlation = shared / math.sqrt(ours * labels)
+    # A rare class caps the correlation, however well the two classes are told apart.
+    least = _LEAST_CORRELATION * (2 * math.sqrt(labels) if is_binary else 1)
+    return bool(correlation < min(least, -_SIGMAS / math.sqrt(rows)))
+
+
+def _disagrees(pairs: Tally) -> bool:
+    labels, said, rows = pairs.column("label"), pairs.column("said"), pairs.rows
+    size = int(max(labels.max(), said.max())) + 1
+    by_chance = np.bincount(labels, rows, size) @ np.bincount(said, rows, size) / rows.sum()
+    right = rows[labels == said].sum()
+    return bool(right < min(by_chance / 2, by_chance - _SIGMAS * math.sqrt(by_chance)))

@@ -1,0 +1,111 @@
+"""Columns with very many values, ids and clusters, and the hashes by which rows are matched.
+
+Ledgers compare sketches of these hashes across releases, so they are part of the stored format.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgecontract.heldout.columns import MISSING, categories_of, refuse
+from bridgecontract.heldout.source import Cells, key_of
+
+Hashes = NDArray[np.uint64]
+Keys = NDArray[Any]
+"""Integers, or text as bytes."""
+
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_MOST_DIGITS = 18
+
+
+def keys_of(cells: Cells, role: str) -> Keys:
+    """A number has the same key as its usual spelling: 12, 12.0 and "12" are one id."""
+    if isinstance(cells, np.ndarray) and cells.ndim == 1:
+        if cells.dtype.kind == "S":
+            refuse(cells == b"", role, lambda _: "", MISSING)
+            return cells
+        if cells.dtype.kind in "biuf":
+            with np.errstate(invalid="ignore"):
+                whole = cells.astype(np.int64, copy=False)
+            if cells.dtype.kind in "bi" or (whole == cells).all():
+                return whole
+        elif set(map(type, texts := cells.tolist())) == {str}:
+            return keys_of(np.array(list(map(key_of, texts)), "S"), role)
+    column = categories_of(cells, role)
+    return np.array(list(map(key_of, column.names)), "S")[column.codes]
+
+
+def joined(parts: list[Keys]) -> Keys:
+    are_alike = len({part.dtype.kind for part in parts}) == 1
+    return np.concatenate(parts if are_alike else list(map(as_text, parts)))
+
+
+def as_text(keys: Keys) -> Keys:
+    if keys.dtype.kind == "S":
+        return keys
+    return keys.astype(f"S{max(len(str(keys.min())), len(str(keys.max())))}")
+
+
+def identities(keys: Keys) -> NDArray[np.int64]:
+    """A number for each key. Two texts share one about once in 10¹⁹ pairs."""
+    return keys if keys.dtype.kind == "i" else _text_hashes(keys).view(np.int64)
+
+
+def loose_hashes(keys: Keys) -> Hashes:
+    """Equal for ids that differ only in type, letter case, leading zeros or a final ".0"."""
+    if keys.dtype.kind == "i":
+        return mixed(keys.view(np.uint64) + GOLDEN)
+    letters = _letters(keys)
+    letters |= (letters - np.uint8(ord("A")) < 26).view(np.uint8) << 5
+    hashes, is_number = _text_hashes(letters.view(f"S{letters.shape[1]}")[:, 0]), are_numbers(keys)
+    if is_number.any():
+        digits = np.strings.partition(keys[is_number], b".")[0]
+        hashes[is_number] = loose_hashes(digits.astype(np.int64))
+    return hashes
+
+
+def are_numbers(keys: Keys) -> NDArray[np.bool_]:
+    """Which keys spell a whole number."""
+    if keys.dtype.kind == "i":
+        return np.ones(len(keys), bool)
+    digits, _, decimals = np.strings.partition(keys, b".")
+    unsigned = np.strings.replace(digits, b"-", b"", np.strings.startswith(digits, b"-") * 1)
+    is_short = np.strings.str_len(np.strings.lstrip(unsigned, b"0")) <= _MOST_DIGITS
+    found: NDArray[np.bool_] = np.strings.isdigit(unsigned) & is_short
+    found &= np.strings.strip(decimals, b"0") == b""
+    return found
+
+
+def number_hashes(numbers: NDArray[Any]) -> Hashes:
+    """Of each number in single precision, which survives a cast or a trip through a text file."""
+    with np.errstate(over="ignore"):
+        return (numbers.astype(np.float32) + 0).view(np.uint32) * GOLDEN
+
+
+def mixed(keys: Hashes) -> Hashes:
+    """SplitMix64's finalizer: every bit of the result depends on every bit of the key. 0 stays."""
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return keys ^ (keys >> np.uint64(31))
+
+
+def multipliers(count: int) -> Hashes:
+    """Odd numbers with no pattern, one for each position of a row or a text."""
+    return mixed(np.arange(1, count + 1, dtype=np.uint64) * GOLDEN) | np.uint64(1)
+
+
+def total_hash(hashes: Hashes, counts: NDArray[np.int64] | None) -> int:
+    """It ignores the order of the rows, and whether equal ones were counted or repeated."""
+    return int((hashes if counts is None else hashes * counts.astype(np.uint64)).sum())
+
+
+def _letters(keys: Keys) -> NDArray[np.uint8]:
+    """A copy with one row for each key, padded with zeros to whole words."""
+    return keys.astype(f"S{-(-keys.itemsize // 8) * 8}").view(np.uint8).reshape(len(keys), -1)
+
+
+def _text_hashes(keys: Keys) -> Hashes:
+    words = _letters(keys).view("<u8")
+    hashes: Hashes = mixed(words * multipliers(words.shape[1])).sum(axis=1, dtype=np.uint64)
+    return hashes

@@ -1,0 +1,134 @@
+"""Measuring a metric that is the mean of a value on each row."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Ints
+from bridgecontract.bounds.mean.remainders import added_remainders
+from bridgecontract.bounds.mean.sample import Remainders, Sample
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.heldout.census import Census, census_of
+from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.privacy import stored_strata
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Bins, Tally
+from bridgecontract.metrics.metric import Mean, Outcomes
+from bridgecontract.records.evidence.held_out import HeldOutMean
+from bridgecontract.records.evidence.shift import LabelShift
+
+MAX_OPTIONAL_STRATA = 100
+"""Rows are kept apart by class, so that label shift can be asked about, up to this many strata."""
+
+_EVERY_CELL = 2**30
+
+
+@dataclass(frozen=True)
+class MeanMeasure:
+    """Counts of the metric's values in each group and class, or else its sums in each cluster."""
+
+    metric: Mean
+
+    def count(self, rows: Scored) -> Parts:
+        request = rows.request
+        reads = self.metric.reads(request.target)
+        rows = rows.seen_through(reads)
+        batch, values = rows.batch, self.metric.values(rows, request.target)
+        if batch.clusters is not None:
+            counts = ~np.isnan(values)
+            totals = np.where(counts, values, 0.0)
+            return census_of(rows, {(self, "total"): totals, (self, "rows"): counts * 1.0})
+        classes = len(rows.plan.classes.names) if rows.plan.classes else 0
+        by_label = _splits_by_label(classes, 1, request.options.get("shift"))
+        keys = {"group": batch.groups, "label": rows.label_key if by_label else None}
+        if reads == "actions":
+            return {self: Tally.of(keys | {"value": values}, batch.counts)}
+        return {self: Tally.of_values(keys, batch.counts, values)}
+
+    def evidence(self, census: Census, **fields: Any) -> HeldOutMean:
+        outcomes, cap = self.metric.outcomes(census.decision), None
+        if census.clusters is None:
+            units: Tally = census.counted[self]
+        else:
+            outcomes = replace(outcomes, support=None)
+            cap = census.row_cap or (1 if outcomes.conditional else None)
+            units = self._per_cluster(census.clusters, outcomes, census.row_cap)
+        classes, groups = census.class_names, census.groups or (None,)
+        by_label = "label" in units.keys and _splits_by_label(
+            len(classes), len(groups), census.options.get("shift")
+        )
+        labels = classes if by_label else (None,)
+        samples = {
+            (groups[key // len(labels)], labels[key % len(labels)]): _sample(cells, outcomes, cap)
+            for key, cells in _strata(units, len(groups), len(labels)).items()
+        }
+        return HeldOutMean(
+            strata=stored_strata(samples),
+            clustered=None if census.clusters is None else True,
+            weight_cap=cap and float(cap),
+            observed=census.observed if self.metric.is_in_target_loss else None,
+            **fields,
+        )
+
+    def _per_cluster(self, clusters: Tally, outcomes: Outcomes, row_cap: int | None) -> Tally:
+        """Each cluster's mean, weighted by its rows that count, or by their share of it."""
+        rows = clusters.sums[self, "rows"]
+        with np.errstate(invalid="ignore"):
+            means = np.clip(clusters.sums[self, "total"] / rows, outcomes.low, outcomes.high)
+        weights = rows if row_cap else rows / clusters.rows
+        return Tally.of(
+            {"group": clusters.keys.get("group"), "value": means, "weight": weights}, None
+        )
+
+
+def _splits_by_label(classes: int, groups: int, shift: object) -> bool:
+    return classes > 0 and (
+        classes * groups <= MAX_OPTIONAL_STRATA or isinstance(shift, LabelShift)
+    )
+
+
+def _strata(units: Tally, groups: int, labels: int) -> dict[int, Tally]:
+    """The cells of each group and class that has rows, and none for each empty group."""
+    keys = np.zeros(len(units), np.intp)
+    if "group" in units.keys:
+        keys += units.column("group").astype(np.intp) * labels
+    if labels > 1:
+        keys += units.column("label")
+    # A stable sort of narrow integers is a radix sort.
+    order = np.argsort(keys.astype(np.min_scalar_type(groups * labels)), kind="stable")
+    present, starts = np.unique(keys[order], return_index=True)
+    members = dict(zip(present.tolist(), np.split(order, starts[1:]), strict=True))
+    empty = set(range(groups)) - {key // labels for key in members}
+    members |= {group * labels: order[:0] for group in empty}
+    return {key: units.where(members[key]) for key in sorted(members)}
+
+
+def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sample:
+    """A cell stands at the greatest value in it, and the summary keeps what that adds."""
+    values = cells.column("value") if cells.bins is None else cells.bins.top
+    kept = cells.where(~np.isnan(values))
+    weights = kept.column("weight") if weight_cap else None
+    sample = summarize(
+        values[~np.isnan(values)],
+        low=outcomes.low,
+        high=outcomes.high,
+        support=outcomes.support,
+        counts=kept.counts,
+        max_cells=_EVERY_CELL,
+        weights=weights,
+        weight_cap=weight_cap or 1.0,
+    )
+    return replace(
+        sample,
+        excluded=int(cells.rows.sum()) - sample.n,
+        remainders=kept.bins and _remainders(kept.bins, kept.rows),
+    )
+
+
+def _remainders(bins: Bins, rows: Ints) -> Remainders | None:
+    """In one cell, the squares of what was added sum to at most its total times the largest."""
+    largest = bins.top - bins.bottom
+    totals = np.clip(rows * bins.top - bins.total, 0, rows * largest)
+    whole = Remainders(totals.sum(), float(totals @ largest), float(largest.max(initial=0)))
+    return added_remainders([whole])

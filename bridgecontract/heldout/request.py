@@ -1,0 +1,229 @@
+"""What is asked of some rows: the options, and what is known of each model's output."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, cast, get_args, get_origin
+
+from bridgecontract.base.errors import require
+from bridgecontract.heldout.columns import name_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.targets import (
+    BoundedLoss,
+    CostMatrix,
+    ErrorRate,
+    Queue,
+    Reads,
+    Target,
+    TargetLoss,
+)
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, SubgroupMix
+from bridgecontract.records.keyword import Holds, checked_keywords, keywords_of
+from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, TableOptions
+
+LABELS, SCORES, COMPARATOR = "labels", "scores", "comparator"
+ROW_KEYWORDS = {name: each.holds for name, each in keywords_of(Options).items() if each.holds}
+"""The keywords that give a column of the rows. Each is that column's role."""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The model or its comparator."""
+
+    role: str
+    threshold: float | None = None
+    kind: ScoreKind | None = None
+    """None where only the values can tell."""
+    classes: tuple[str, ...] | None = None
+    """The model's own `classes_`, which its scores follow whichever class is the positive one."""
+    headings: tuple[str, ...] = ()
+    """The names of its columns, where they have any."""
+    decides: bool = False
+    """Whether its own predictions come beside its scores, under `decisions_role`."""
+    borrows_threshold: bool = False
+    """A comparator that is cut at the model's threshold, unless it holds decisions."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything that is settled before a row is read."""
+
+    options: Options
+    scorers: tuple[Scorer, ...]
+    ideal: str | None = None
+    """A comparator that no column stands for."""
+    also_reads: tuple[Reads, ...] = ()
+    """Forms of output that the caller needs, besides those of the target and the claims."""
+
+    def __post_init__(self) -> None:
+        options, reads = self.options, self.target.reads
+        given = {*options, *(each.role for each in self.scorers)}
+        for name, keyword in keywords_of(Options).items():
+            if name in options and keyword.needs:
+                require(keyword.needs in given, f"{name}= needs {keyword.needs}= as well")
+            if name in options and name in keywords_of(ClassOptions):
+                require(self.target.has_classes, f"{name}= does not apply: there are no classes")
+        what = {"predictions": "a regression", "losses": "a loss of your own"}
+        require(
+            "actions" in self.reads or all(each.threshold is None for each in self.scorers),
+            f"{what.get(reads, 'this target')} takes no threshold",
+        )
+        require(
+            (options.get("weight_by") == "row") == ("max_cluster_rows" in options),
+            'weight_by="row" and max_cluster_rows= go together: one cluster could hold most rows, '
+            "so declare the most that any can have",
+        )
+        require(
+            not ("clusters" in options and isinstance(options.get("shift"), LabelShift)),
+            "label shift is not defined for clusters, whose rows can differ in class. "
+            "Declare a LikelihoodRatio or a SubgroupMix instead",
+        )
+        require(
+            "groups" in options or not self.declared_groups,
+            "subgroups are named, so pass the group of each row as groups=",
+        )
+
+    @property
+    def target(self) -> Target:
+        return self.options.get("target") or ErrorRate()
+
+    @cached_property
+    def comparator(self) -> str | None:
+        """What the headline is compared with: the declared name, or the one that claims use."""
+        claimed = {claim.comparator for claim in self.options.get("claims") or ()}
+        names = {*claimed, self.options.get("comparator_name")} - {None, BAYES, BEST_IN_CLASS}
+        listed = sorted(map(str, names))
+        if len(self.scorers) == 1:
+            require(not names, f"a claim compares with {listed}, so pass that model as comparator=")
+            return self.ideal
+        require(len(names) <= 1, f"there is one comparator, but it has the names {listed}")
+        return next(iter(names), "incumbent")
+
+    @cached_property
+    def claims(self) -> tuple[Claim, ...]:
+        """Without the claims on each group that the headline brings, which need no other sums."""
+        return claims_of(self.target, self.options, self.comparator, ())
+
+    @cached_property
+    def reads(self) -> frozenset[Reads]:
+        """The forms of output that the target and the claims are computed from."""
+        metrics = (METRICS[claim.metric] for claim in self.claims)
+        return frozenset(
+            {self.target.reads, *self.also_reads, *(m.reads(self.target) for m in metrics)}
+        )
+
+    def holds(self, role: str) -> Holds:
+        """The form in which a column is wanted."""
+        if role in ROW_KEYWORDS:
+            return ROW_KEYWORDS[role]
+        if role not in (SCORES, COMPARATOR) or not self.target.has_classes:
+            return "names" if self.target.has_classes else "numbers"
+        scorer = self.scorers[role == COMPARATOR]
+        is_cut = scorer.threshold is not None and not scorer.borrows_threshold
+        if scorer.kind not in (None, "classes") or is_cut or self.reads != {"actions"}:
+            return "numbers"
+        return "either"
+
+    @cached_property
+    def listed_classes(self) -> tuple[str, ...] | None:
+        """Every class, if they are listed."""
+        if (given := self.options.get("classes")) is not None:
+            return tuple(map(name_of, given))
+        if self.scorers[0].classes is None and isinstance(self.target, CostMatrix):
+            return tuple(self.target.classes)
+        return self.scorers[0].classes
+
+    @cached_property
+    def declared_classes(self) -> tuple[str, ...]:
+        """Every class that the user names. Such a name keeps its spelling, and is not doubted."""
+        shift, positive = self.options.get("shift"), self.options.get("positive")
+        shared = shift.shares or () if isinstance(shift, LabelShift) else ()
+        named = [] if positive is None else [name_of(positive)]
+        return (*named, *shared, *(self.listed_classes or ()))
+
+    @cached_property
+    def declared_groups(self) -> tuple[str, ...]:
+        shift, listed = self.options.get("shift"), self.options.get("group_names")
+        claimed = [group for claim in self.options.get("claims") or () for group in claim.groups]
+        named = [name_of(each, spell_booleans=True) for each in (() if listed is None else listed)]
+        shared = shift.shares if isinstance(shift, SubgroupMix) else ()
+        return tuple(dict.fromkeys([*claimed, *named, *shared]))
+
+
+def decisions_role(role: str) -> str:
+    return f"predictions of {role}"
+
+
+def scorers_of(threshold: float | None, options: Options, *, compared: bool) -> tuple[Scorer, ...]:
+    """For outputs that are given as columns."""
+    kind = options.get("scores_are")
+    require(kind != "classes" or threshold is None, "predicted classes take no threshold")
+    model, own = Scorer(SCORES, threshold, kind), options.get("comparator_threshold")
+    shared = kind if kind == "logits" else None
+    if own is None:
+        rival = Scorer(COMPARATOR, threshold, shared, borrows_threshold=threshold is not None)
+    else:
+        rival = Scorer(COMPARATOR, own, shared or "scores")
+    return (model, rival) if compared else (model,)
+
+
+def with_own_loss(options: Options) -> Options:
+    """For a column of losses, which lie in [0, 1] unless the target says otherwise."""
+    target = options.get("target") or BoundedLoss(low=0, high=1)
+    require(
+        isinstance(target, BoundedLoss),
+        "losses of your own and target=BoundedLoss(low=..., high=...) go together. "
+        "Other targets take labels and scores",
+    )
+    return options | {"target": target}
+
+
+def claims_of(
+    target: Target, options: Options, comparator: str | None, groups: Sequence[str]
+) -> tuple[Claim, ...]:
+    """The headline, with its claims on the groups, and then the claims that were given."""
+    given, limit = list(options.get("claims") or ()), options.get("limit")
+    claims = []
+    if limit is not None or not given:
+        metric = "regret" if comparator else "risk"
+        headline = Claim.from_data({"metric": metric, "comparator": comparator, "at_most": limit})
+        claims.append(headline)
+        if headline.comparator in (BAYES, BEST_IN_CLASS):
+            claims.append(headline := Claim("risk"))
+        if groups:
+            claims.append(headline.replace(worst_of=groups))
+            claims += (headline.replace(group=group) for group in groups)
+    claims += given
+    if (
+        isinstance(target, Queue)
+        and (load := Claim("flagged", at_most=target.capacity)) not in given
+    ):
+        claims.append(load)
+    return tuple(claims)
+
+
+def read_options(given: Mapping[str, object], accepted: type = Options) -> Options:
+    """The keywords of a call, checked, without those that are None."""
+    options = checked_keywords(given, accepted, TableOptions)
+    claims = options.get("claims", ())
+    require(
+        isinstance(claims, Sequence) and all(isinstance(claim, Claim) for claim in claims),
+        'claims= takes a list of Claim, as [Claim("recall", at_least=0.8)]',
+    )
+    for name, kind, example in (
+        ("target", TargetLoss, "a loss such as Costs(false_positive=1, false_negative=10)"),
+        ("shift", PopulationSet, "a declared shift such as NoShift() or TotalVariation(0.05)"),
+    ):
+        value = options.get(name)
+        require(value is None or isinstance(value, kind), f"{name}= takes {example}, got {value!r}")
+    for name, value in options.items():
+        choices = list(_choices(get_args(accepted.__annotations__[name])[0]))
+        require(not choices or value in choices, f"{name}= is one of {choices}, got {value!r:.60}")
+    return cast(Options, options)
+
+
+def _choices(hint: Any) -> Iterable[str]:
+    return (
+        word for each in get_args(hint) if get_origin(each) is Literal for word in get_args(each)
+    )

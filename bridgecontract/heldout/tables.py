@@ -1,0 +1,86 @@
+"""Contracts from a file or a frame of predictions, whose columns are given by their headings."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+from bridgecontract.base.errors import require
+from bridgecontract.heldout.columns import role_of
+from bridgecontract.heldout.guards.headings import require_honest_headings
+from bridgecontract.heldout.keys import Keys, joined, keys_of
+from bridgecontract.heldout.measurements import HeldOut
+from bridgecontract.heldout.readers.tables import open_table
+from bridgecontract.heldout.request import LABELS, ROW_KEYWORDS, Request, scorers_of, with_own_loss
+from bridgecontract.heldout.source import Chunk, Column
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.keywords import Options
+from bridgecontract.records.reading import Reading
+
+
+def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecord:
+    reading = Reading.from_data({k: v for k, v in keywords.items() if k in Reading.model_fields})
+    options = cast(Options, {k: v for k, v in keywords.items() if k in Options.__annotations__})
+    label, score, loss = map(keywords.get, ("label", "score", "loss"))
+    require(
+        (label is None) == (score is None) == (loss is not None),
+        "name the columns label= and score=, or else the one column loss=",
+    )
+    for keyword in ("label", "loss", *ROW_KEYWORDS):
+        heading = keywords.get(keyword)
+        require(isinstance(heading, str | None), f"{keyword}= takes the name of a column here")
+    options = options if loss is None else with_own_loss(options)
+    require_honest_headings(options, losses=loss, counts=options.get("counts"))
+    if isinstance(train := options.get("train_ids"), str | os.PathLike) and "ids" in options:
+        options["train_ids"] = _ids_in(train, options["ids"], Reading(encoding=reading.encoding))
+    outputs = {"score": loss or score, "comparator": keywords.get("comparator")}
+    scorers = scorers_of(keywords.get("threshold"), options, compared="comparator" in keywords)
+    named = zip(scorers, outputs.items(), strict=False)
+    request = Request(options, tuple(replace(s, headings=_listed(*given)) for s, given in named))
+    require(
+        (request.target.reads == "losses") == (loss is not None),
+        "loss= and a bounded-loss target go together. Other targets take label= and score=",
+    )
+    with open_table(table, _columns(request, label), reading) as source:
+        return HeldOut(
+            source, request, is_frame=not isinstance(table, str | os.PathLike)
+        ).contract()
+
+
+def _columns(request: Request, label: str | None) -> list[Column]:
+    options: Mapping[str, Any] = request.options
+    classes, columns = request.declared_classes, []
+    if label is not None:
+        columns.append(Column(LABELS, label, request.holds(LABELS), classes))
+    for scorer in request.scorers:
+        holds = request.holds(scorer.role) if len(scorer.headings) == 1 else "numbers"
+        columns += (
+            Column(role_of(scorer.role, index), heading, holds, classes)
+            for index, heading in enumerate(scorer.headings)
+        )
+    return columns + [
+        Column(
+            role, options[role], request.holds(role), request.declared_groups * (role == "groups")
+        )
+        for role in ROW_KEYWORDS
+        if role in options
+    ]
+
+
+def _ids_in(table: Any, heading: str, reading: Reading) -> Keys:
+    with open_table(table, [Column("ids", heading, "keys")], reading) as source:
+        return joined(list(source.map(partial(_keys, "ids"))))
+
+
+def _keys(role: str, chunk: Chunk) -> Keys:
+    return keys_of(chunk[role], role)
+
+
+def _listed(keyword: str, headings: object) -> tuple[str, ...]:
+    listed = tuple(headings) if isinstance(headings, list | tuple) else (headings,)
+    require(
+        listed and all(isinstance(heading, str) for heading in listed),
+        f"{keyword}= takes the name of a column, or a list with one name for each class",
+    )
+    return listed

@@ -1,0 +1,231 @@
+"""The one reduction: counts of cells, which add up over batches and partitions."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.heldout.columns import Categories, in_order
+
+Key = Categories | NDArray[Any]
+
+EXACT_ROWS = 200_000
+"""Up to this many rows, a value with a wide range of outcomes is not put into bins."""
+MAX_SCORE_CELLS = 2**22
+_DENSE_CELLS = 2**16
+_PILED_CELLS = 2**20
+_ALL_BINS, _MOST_BINS, _LEAST_BINS = 2**19, 2**13, 2**7
+
+
+class Bins(NamedTuple):
+    """The values of each cell's rows lie between its `bottom` and `top`, and add up to `total`."""
+
+    bottom: Floats
+    top: Floats
+    total: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Cells of rows that agree in every key. Until it is `merged`, a cell may occur twice."""
+
+    keys: Mapping[str, Key]
+    counts: Ints | None
+    """None where each cell is one row."""
+    sums: Mapping[Hashable, Floats] = field(default_factory=dict)
+    bins: Bins | None = None
+    """A value whose near neighbors may share a cell."""
+    dropped_bits: int | None = None
+    """Set to 0 to let float keys lose low bits past `MAX_SCORE_CELLS`. It then says how many."""
+
+    @classmethod
+    def of(cls, keys: Mapping[str, Key | None], counts: Ints | None, **fields: Any) -> Self:
+        """One cell for each row. A key that is None is left out."""
+        return cls({name: key for name, key in keys.items() if key is not None}, counts, **fields)
+
+    @classmethod
+    def of_values(cls, keys: Mapping[str, Key | None], counts: Ints | None, values: Floats) -> Self:
+        total = values if counts is None else values * counts
+        return cls.of(keys, counts, bins=Bins(values, values, total))
+
+    def __len__(self) -> int:
+        return len([*map(_codes, self.keys.values()), *self.sums.values(), *(self.bins or ())][0])
+
+    @property
+    def rows(self) -> Ints:
+        return np.ones(len(self), np.int64) if self.counts is None else self.counts
+
+    def column(self, name: str) -> NDArray[Any]:
+        """A key's values, or the codes of its categories."""
+        return _codes(self.keys[name])
+
+    def categories(self, name: str) -> Categories:
+        key = self.keys[name]
+        assert isinstance(key, Categories)
+        return key
+
+    def merged(self, *names: str) -> Self:
+        """Each cell once, sorted by its keys. With names, the other keys are summed over."""
+        tally = replace(self, keys={name: self.keys[name] for name in names}) if names else self
+        if tally.counts is not None and not tally.counts.all():
+            tally = tally.where(tally.counts > 0)
+        tally = tally._grouped()
+        while tally.dropped_bits is not None and len(tally) > MAX_SCORE_CELLS:
+            tally = replace(tally, dropped_bits=max(32, tally.dropped_bits + 2))._grouped()
+        return tally
+
+    def where(self, cells: Any) -> Self:
+        """The cells that a mask or an index picks."""
+        return replace(
+            self,
+            keys={name: _picked(key, cells) for name, key in self.keys.items()},
+            counts=self.rows[cells],
+            sums={name: column[cells] for name, column in self.sums.items()},
+            bins=self.bins and Bins(*(column[cells] for column in self.bins)),
+        )
+
+    def shrunk(self) -> Self:
+        """Merged where that needs no sorting, and is sure to save room."""
+        if self.bins is not None and len(self) <= EXACT_ROWS:
+            return self
+        cells = math.prod(map(_width, self.keys.values()))
+        return self.merged() if cells <= len(self) // 2 else self
+
+    def _grouped(self) -> Self:
+        if not len(self):
+            return self
+        ranked = [_ranked(key, self.dropped_bits or 0) for key in self.keys.values()]
+        if self.bins is not None:
+            rows = len(self) if self.counts is None else self.counts.sum()
+            strata = math.prod(len(levels) for _, levels in ranked)
+            exact = rows <= EXACT_ROWS
+            ranked.append(_ranked(self.bins.top if exact else _bin_of(self.bins, strata), 0))
+        shape = [len(levels) for _, levels in ranked] or [1]
+        index, size = _packed([codes for codes, _ in ranked], shape, len(self)), math.prod(shape)
+        cells = None
+        if size > max(_DENSE_CELLS, 2 * len(self)):
+            cells, index = np.unique(index, return_inverse=True)
+            size = len(cells)
+        counts = np.bincount(index, self.counts, size)
+        filled = np.flatnonzero(counts)
+
+        def added(column: Floats) -> Floats:
+            return np.bincount(index, column, size)[filled].astype(np.float64, copy=False)
+
+        def extreme(function: np.ufunc, column: Floats, start: float) -> Floats:
+            found = np.full(size, start)
+            function.at(found, index, column)
+            return found[filled]
+
+        places = np.unravel_index(filled if cells is None else cells[filled], shape)
+        keys = {
+            name: Categories(place, key.values) if isinstance(key, Categories) else levels[place]
+            for (name, key), (_, levels), place in zip(
+                self.keys.items(), ranked, places, strict=False
+            )
+        }
+        bins = self.bins and Bins(
+            extreme(np.minimum, self.bins.bottom, np.inf),
+            extreme(np.maximum, self.bins.top, -np.inf),
+            added(self.bins.total),
+        )
+        sums = {name: added(column) for name, column in self.sums.items()}
+        return replace(
+            self, keys=keys, counts=counts[filled].astype(np.int64), sums=sums, bins=bins
+        )
+
+
+class Pile:
+    """A growing sum of tallies. It merges them only now and then, so the work stays linear."""
+
+    def __init__(self) -> None:
+        self._parts: list[Tally] = []
+        self._room = _PILED_CELLS
+
+    def add(self, part: Tally) -> None:
+        self._parts.append(part)
+        if sum(map(len, self._parts)) > self._room:
+            self._parts = [self.total()]
+            self._room = max(_PILED_CELLS, 3 * len(self._parts[0]))
+
+    def total(self) -> Tally:
+        first, parts = self._parts[0], self._parts
+        if len(parts) == 1:
+            return first.merged()
+        bins = [part.bins for part in parts if part.bins]
+        dropped = [part.dropped_bits for part in parts if part.dropped_bits is not None]
+        counted = any(part.counts is not None for part in parts)
+        return Tally(
+            {name: _joined([part.keys[name] for part in parts]) for name in first.keys},
+            np.concatenate([part.rows for part in parts]) if counted else None,
+            {name: np.concatenate([part.sums[name] for part in parts]) for name in first.sums},
+            Bins(*map(np.concatenate, zip(*bins, strict=True))) if bins else None,
+            max(dropped, default=None),
+        ).merged()
+
+
+def _codes(key: Key) -> NDArray[Any]:
+    return key.codes if isinstance(key, Categories) else key
+
+
+def _picked(key: Key, cells: Any) -> Key:
+    return Categories(key.codes[cells], key.values) if isinstance(key, Categories) else key[cells]
+
+
+def _joined(keys: Sequence[Any]) -> Key:
+    if not isinstance(keys[0], Categories):
+        return np.concatenate(keys)
+    values = in_order(value for key in keys for value in key.values)
+    position = {value: code for code, value in enumerate(values)}
+    lookups = (np.array([position[value] for value in key.values], np.int32) for key in keys)
+    codes = [lookup[key.codes] for lookup, key in zip(lookups, keys, strict=True)]
+    return Categories(np.concatenate(codes), values)
+
+
+def _width(key: Key) -> float:
+    """How many values a key could have, as far as that shows without sorting."""
+    if isinstance(key, Categories):
+        return len(key.values)
+    return int(key.max()) - int(key.min()) + 1 if key.dtype.kind in "biu" and len(key) else math.inf
+
+
+def _ranked(key: Key, dropped_bits: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """A key as positions in a sorted list of values."""
+    if isinstance(key, Categories):
+        return key.codes, np.arange(len(key.values))
+    if (width := _width(key)) <= max(_DENSE_CELLS, len(key)):
+        key = key.view(np.uint8) if key.dtype.kind == "b" else key
+        low = key.min()
+        return key - low if low else key, np.arange(int(width)).astype(key.dtype) + low
+    if dropped_bits and key.dtype.kind == "f":
+        key = (key.view(np.int64) & -(1 << dropped_bits)).view(np.float64)
+    levels, codes = np.unique(key, return_inverse=True)
+    return codes, levels
+
+
+def _packed(columns: Sequence[NDArray[Any]], shape: Sequence[int], rows: int) -> Ints:
+    """As `numpy.ravel_multi_index`, but in the narrowest type, which is several times quicker."""
+    index = np.zeros(rows, np.min_scalar_type(-math.prod(shape) - 1))
+    for codes, extent in zip(columns, shape, strict=False):
+        index *= extent
+        np.add(index, codes, out=index, casting="unsafe")
+    return index.astype(np.intp, copy=False)
+
+
+def _bin_of(bins: Bins, strata: int) -> NDArray[np.int32]:
+    """Even steps in the square root, so that a long tail leaves the bulk of the values apart.
+
+    The step is a power of two that only grows as rows are added. So the bins of a part refine those
+    of the whole, and the result does not depend on how the rows were split.
+    """
+    roots = np.copysign(np.sqrt(np.abs(bins.top)), bins.top)
+    least = float(bins.bottom.min())
+    low, high = math.copysign(math.sqrt(abs(least)), least), float(roots.max())
+    count = min(_MOST_BINS, max(_LEAST_BINS, _ALL_BINS // strata))
+    step = 2.0 ** math.frexp(max((high - low) / count, 2.0**-50 * max(-low, high), 1e-160))[1]
+    roots /= step
+    return (np.floor(roots, out=roots) - math.floor(low / step)).astype(np.int32)

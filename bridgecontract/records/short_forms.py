@@ -1,0 +1,90 @@
+"""Targets, shifts and claims as one short text, for the command line and the set-up file."""
+
+import re
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.record import fold, tagged_by
+from bridgecontract.metrics.targets import Target
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.decision import Words
+from bridgecontract.records.evidence.shift import Shift
+
+_SHORT_NAMES = {"none": "no-shift", "log-loss": "clipped-log-loss", "brier": "clipped-brier"}
+_FIRST_FIELDS = {
+    "total-variation": "radius",
+    "chi-square": "radius",
+    "kl": "radius",
+    "likelihood-ratio": "ratio",
+    "label-shift": "positive_rate",
+    "queue": "capacity",
+    "clipped-log-loss": "clip",
+    "clipped-brier": "clip",
+}
+
+
+def _in_short(text: str) -> tuple[str, dict[str, Any]]:
+    """Read "kind:0.1" or "kind:key=0.1,key=0.2..0.5"."""
+    kind, _, arguments = text.partition(":")
+    kind = _SHORT_NAMES.get(fold(kind), fold(kind))
+    fields: dict[str, Any] = {}
+    for argument in filter(None, arguments.split(",")):
+        key, _, value = argument.rpartition("=")
+        key = key.strip() or _FIRST_FIELDS.get(kind, "")
+        require(
+            key and key not in fields, f"name each value once, as in low=0,high=1. Got {text!r}"
+        )
+        ends = [_number(end) for end in value.split("..")]
+        fields[key] = ends[0] if len(ends) == 1 else ends
+    return kind, fields
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r:.60} is not a number") from None
+
+
+def _short_target(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    kind, fields = _in_short(value)
+    return {key.replace("-", "_"): number for key, number in fields.items()} | {"kind": kind}
+
+
+def _short_shift(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    kind, fields = _in_short(value)
+    if kind == "subgroup-mix" or (kind == "label-shift" and "positive_rate" not in fields):
+        fields = {"shares": fields} if fields else {}
+    return fields | {"rule": kind if "/" in kind else f"{kind}/1"}
+
+
+def _short_claim(value: Any) -> Any:
+    """Read "recall", "recall >= 0.8" or "risk <= 0.1"."""
+    if not isinstance(value, str):
+        return value
+    metric, *limit = re.split("([<>]=)", value, maxsplit=1)
+    if not limit:
+        return {"metric": metric}
+    return {"metric": metric, "at_most" if limit[0] == "<=" else "at_least": _number(limit[1])}
+
+
+def _short_words(value: Any) -> Any:
+    """Read "positive=default,flagged=declined"."""
+    if not isinstance(value, str):
+        return value
+    return {key.strip(): word for key, _, word in (p.partition("=") for p in value.split(","))}
+
+
+AnyShift = Annotated[Shift, Field(discriminator="rule"), tagged_by("rule")]
+ShortShift = Annotated[
+    AnyShift, BeforeValidator(_short_shift, json_schema_input_type=AnyShift | str)
+]
+ShortTarget = Annotated[Target, BeforeValidator(_short_target, json_schema_input_type=Target | str)]
+ShortClaim = Annotated[Claim, BeforeValidator(_short_claim, json_schema_input_type=Claim | str)]
+ShortWords = Annotated[Words, BeforeValidator(_short_words, json_schema_input_type=Words | str)]
