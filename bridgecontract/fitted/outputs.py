@@ -16,7 +16,7 @@ _OUTLIER_AND_INLIER = ("-1", "1")
 
 
 def is_model(given: Any) -> bool:
-    return hasattr(given, "predict")
+    return hasattr(given, scoring_method(given))
 
 
 def outputs_of(

@@ -25,7 +25,7 @@ def require_one_spelling(
     role: str, values: Sequence[Value], declared: Collection[str], keyword: str
 ) -> None:
     """`values` go from the most common to the least, so that the rarer spelling is refused."""
-    usual = {name.casefold(): name for name in declared}
+    usual = {name.casefold(): name for name in set(declared).intersection(map(str, values))}
     for name in _undeclared(values, declared):
         if usual.setdefault(name.casefold(), name) != name:
             cause = "is also spelled in another letter case"

@@ -1,6 +1,7 @@
 import hashlib
 import inspect
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -44,7 +45,13 @@ def test_with_no_output_file_the_contract_goes_to_standard_output(run):
     assert str(bc.Contract.from_json(done.out).evaluate()) in done.err
 
 
+def with_single_rows():
+    """The sample names both ids and counts, and a row with an id is one row."""
+    Path("rows.csv").write_text(re.sub(r",\d+(,cat|,dog)", r",1\1", TABLE))
+
+
 def test_options_and_a_setup_file_say_the_same(run):
+    with_single_rows()
     run("certify", "rows.csv", "--setup", SAMPLE, "-o", "stored.json")
     options = """--group region --count count --id id --threshold 0.4 --limit 0.9 --valid-for 90
         --false-positive-cost 1 --false-negative-cost 10 --shift label-shift:0.02..0.08
@@ -59,6 +66,7 @@ def test_options_and_a_setup_file_say_the_same(run):
 
 
 def test_options_override_the_setup_whose_paths_start_from_its_folder(run):
+    with_single_rows()
     Path("release").mkdir()
     shutil.move("model.bin", "release")
     Path("release/s.toml").write_text(
