@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
-from bridgecontract.base.errors import needs_extra
 from bridgecontract.contract import Contract
 from bridgecontract.fitted.candidates import contract_for_candidates
 from bridgecontract.fitted.models import contract_for_model
 from bridgecontract.heldout.predictions import contract_for_losses, contract_for_predictions
 from bridgecontract.heldout.request import read_options
+from bridgecontract.heldout.tables import contract_for_table
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
@@ -134,9 +134,6 @@ def certify_table(table: Any, **keywords: Unpack[TableOptions]) -> Contract:
         >>> round(contract.evaluate().bound, 4)
         0.0169
     """
-    with needs_extra("tables"):
-        from bridgecontract.heldout.tables import contract_for_table
-
     return _public(contract_for_table(table, read_options(keywords, TableOptions)))
 
 

@@ -3,6 +3,7 @@
 Ledgers compare sketches of these hashes across releases, so they are part of the stored format.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ Keys = NDArray[Any]
 """Integers, or text as bytes."""
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
-_MOST_DIGITS = 18
 
 
 def keys_of(cells: Cells, role: str) -> Keys:
@@ -58,23 +58,26 @@ def loose_hashes(keys: Keys) -> Hashes:
         return mixed(keys.view(np.uint64) + GOLDEN)
     letters = _letters(keys)
     letters |= (letters - np.uint8(ord("A")) < 26).view(np.uint8) << 5
-    hashes, is_number = _text_hashes(letters.view(f"S{letters.shape[1]}")[:, 0]), are_numbers(keys)
-    if is_number.any():
-        digits = np.strings.partition(keys[is_number], b".")[0]
-        hashes[is_number] = loose_hashes(digits.astype(np.int64))
-    return hashes
+    numbers, is_number = whole_numbers(keys)
+    texts = letters.view(f"S{letters.shape[1]}")[:, 0]
+    return np.where(is_number, loose_hashes(numbers), _text_hashes(texts))
 
 
-def are_numbers(keys: Keys) -> NDArray[np.bool_]:
-    """Which keys spell a whole number."""
+def whole_numbers(keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """The number that each key spells, modulo 2⁶⁴, and which keys do spell one."""
     if keys.dtype.kind == "i":
-        return np.ones(len(keys), bool)
-    digits, _, decimals = np.strings.partition(keys, b".")
-    unsigned = np.strings.replace(digits, b"-", b"", np.strings.startswith(digits, b"-") * 1)
-    is_short = np.strings.str_len(np.strings.lstrip(unsigned, b"0")) <= _MOST_DIGITS
-    found: NDArray[np.bool_] = np.strings.isdigit(unsigned) & is_short
-    found &= np.strings.strip(decimals, b"0") == b""
-    return found
+        return keys, np.ones(len(keys), bool)
+    letters = _letters(keys)
+    is_negative = letters[:, 0] == ord("-")
+    letters[is_negative, 0] = ord("0")
+    numbers, is_whole = np.zeros(len(keys), np.int64), np.ones(len(keys), bool)
+    is_number = is_whole.copy()
+    for letter in itertools.takewhile(lambda _: is_number.any(), letters.T[: keys.itemsize]):
+        digit, ends = letter - np.uint8(ord("0")), (letter == 0) | (letter == ord(".")) & is_whole
+        is_whole &= ~ends
+        is_number &= ends | (digit < np.where(is_whole, 10, 1))
+        numbers = np.where(is_whole, numbers * 10 + digit, numbers)
+    return np.where(is_negative, -numbers, numbers), is_number
 
 
 def number_hashes(numbers: NDArray[Any]) -> Hashes:

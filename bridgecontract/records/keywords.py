@@ -1,6 +1,6 @@
 """The keywords of the certify calls, declared once for Python, the set-up and the command line."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Literal, TypedDict
 
@@ -50,9 +50,9 @@ def _choice(panel: Panel, choices: Any, text: str, needs: str | None = None) -> 
     return Keyword(panel, "WORD", text, Annotated[choices, AnyCase], needs=needs)
 
 
-def _reading(name: str) -> Keyword:
+def _reading(name: str, typed: Any = str) -> Keyword:
     field = Reading.model_fields[name]
-    return Keyword("Reading", "TEXT", field.description or "", field.annotation)
+    return Keyword("Reading", "TEXT", field.description or "", field.annotation, typed)
 
 
 # A table, with one keyword to an entry.
@@ -165,6 +165,8 @@ class ReadingOptions(TypedDict, total=False):
     decimal: Annotated[Literal[".", ","] | None, _reading("decimal")]
     quotes: Annotated[Literal["enclose", "text"] | None, _reading("quotes")]
     totals: Annotated[Literal["none", "first", "last"] | None, _reading("totals")]
+    where: Annotated[str | Sequence[str] | Mapping[str, object] | None, _reading(
+        "where", list[str])]
     sheet: Annotated[str | None, _reading("sheet")]
 
 

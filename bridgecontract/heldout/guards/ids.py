@@ -10,12 +10,12 @@ from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.keys import (
     Hashes,
     Keys,
-    are_numbers,
     as_text,
     identities,
     joined,
     keys_of,
     loose_hashes,
+    whole_numbers,
 )
 from bridgecontract.heldout.names import ValueFault
 from bridgecontract.heldout.readers.arrays import as_array
@@ -87,7 +87,7 @@ def _could_match(keys: Keys, train: Keys) -> bool:
 
     def forms(ids: Keys) -> set[int]:
         some = ids[:: len(ids) // 10_000 + 1]
-        return set(np.where(are_numbers(some), 0, np.strings.str_len(as_text(some))).tolist())
+        return set(np.where(whole_numbers(some)[1], 0, np.strings.str_len(as_text(some))).tolist())
 
     return bool(forms(keys) & forms(train))
 
