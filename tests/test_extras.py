@@ -5,7 +5,7 @@ import sys
 
 WITHOUT_EXTRAS = """
 import sys
-sys.modules.update(dict.fromkeys(["sklearn", "pyarrow", "duckdb", "narwhals", "matplotlib", "pandas"]))
+sys.modules.update(dict.fromkeys(["sklearn", "pyarrow", "duckdb", "matplotlib", "pandas"]))
 from bridgecontract import *
 
 print(certify_predictions([0, 1] * 50, [0.1, 0.9] * 50, shift=NoShift()).evaluate().verdict)

@@ -3,7 +3,6 @@
 Ledgers compare sketches of these hashes across releases, so they are part of the stored format.
 """
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -72,7 +71,9 @@ def whole_numbers(keys: Keys) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
     letters[is_negative, 0] = ord("0")
     numbers, is_whole = np.zeros(len(keys), np.int64), np.ones(len(keys), bool)
     is_number = is_whole.copy()
-    for letter in itertools.takewhile(lambda _: is_number.any(), letters.T[: keys.itemsize]):
+    for letter in letters.T[: keys.itemsize]:
+        if not is_number.any():
+            break
         digit, ends = letter - np.uint8(ord("0")), (letter == 0) | (letter == ord(".")) & is_whole
         is_whole &= ~ends
         is_number &= ends | (digit < np.where(is_whole, 10, 1))
