@@ -7,7 +7,7 @@ from scipy import stats
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial, unless
-from benchmarks.audit.faults import Patch, instead, sign_of
+from benchmarks.audit.faults import Patch, TooTight, instead, sign_of
 from benchmarks.audit.held_out import COSTS
 from benchmarks.audit.shifts import BALLS, MIXTURES
 from benchmarks.audit.studies import SAMPLED_DELTA, rate_of
@@ -116,7 +116,12 @@ CASES = [
         trials=200,
         covers=["Monitor"],
     ),
-    _case("monitor: 100 single rows", _monitor(_RISK, batch_rows=1, batches=100), trials=40),
+    _case(
+        "monitor: 100 single rows",
+        _monitor(_RISK, batch_rows=1, batches=100),
+        trials=40,
+        fault=TooTight(0.7),
+    ),
     _case(
         "monitor: a lower bound",
         _monitor(bc.Claim("risk", at_least=0), batch_rows=300, batches=20),
@@ -125,8 +130,8 @@ CASES = [
     *(
         _case(
             f"refute_shift: {name}",
-            # Over many levels, no one event comes near the edge of a chi-square ball.
-            _refuted_shift(shift, levels=2 if name == "chi-square" else 200),
+            # Over many levels, no one event comes near the edge of these two balls.
+            _refuted_shift(shift, levels=2 if name in ("chi-square", "KL") else 200),
             trials=150,
             quick_trials=60,
             covers=["refute_shift"],
