@@ -7,6 +7,7 @@ of them is then released. A later use is not covered, and does not harm the earl
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from bridgecontract.records.ledger import Budgeted
 from bridgecontract.release.ledger.lines import TrialGist
@@ -67,8 +68,8 @@ class Budgets:
         """What one of an entry's sets had spent once it had paid for that entry."""
         account, trial = self._account(self.counted_by(number, held_out)), self._trial_of(number)
         rises = account.rises[_charged_as(trial)]
-        _, uses, delta = next(rise for rise in rises if rise[0] >= trial["delta"])
-        return account.spending(held_out, number, uses, delta)
+        paid = next(rise for rise in rises if rise.delta >= trial["delta"])
+        return account.spending(held_out, paid.number, paid.uses, paid.total)
 
     def totals(self) -> list[Spending]:
         """What each set has spent so far. Rows with no name and no ids are listed as one."""
@@ -89,13 +90,22 @@ class Budgets:
         if sets not in self._accounts:
             account = self._accounts[sets] = _Account(sets)
             for number in sorted({number for each in sets for number in each.uses}):
-                account.charge(self._trial_of(number))
+                account.charge(number, self._trial_of(number))
         return self._accounts[sets]
 
 
 def _charged_as(trial: TrialGist) -> str:
     """Entries with the same value are one use."""
     return trial.get("series") or trial["digest"]
+
+
+class _Rise(NamedTuple):
+    """An entry and its delta, with the uses and the total delta just after it."""
+
+    number: int
+    delta: float
+    uses: int
+    total: float
 
 
 class _Account:
@@ -105,16 +115,16 @@ class _Account:
         self._sets = sorted(sets, key=lambda each: (each.first_use, each.name))
         self._budgets = [(each.first_use, each.budget) for each in self._sets if each.budget]
         self.delta = 0.0
-        self.rises: dict[str, list[tuple[float, int, float]]] = {}
-        """For each use: each rise of its delta, with the uses and the total just after."""
+        self.rises: dict[str, list[_Rise]] = {}
+        """For each use: the entries that raised its delta."""
 
-    def charge(self, trial: TrialGist) -> None:
+    def charge(self, number: int, trial: TrialGist) -> None:
         """A use at several levels pays for the laxest, whose failure includes the others'."""
         rises, delta = self.rises.setdefault(_charged_as(trial), []), trial["delta"]
-        paid = rises[-1][0] if rises else 0.0
+        paid = rises[-1].delta if rises else 0.0
         if not rises or delta > paid:
             self.delta += delta - paid
-            rises.append((delta, len(self.rises), self.delta))
+            rises.append(_Rise(number, delta, len(self.rises), self.delta))
 
     def spending(self, held_out: HeldOutSet, number: float, uses: int, delta: float) -> Spending:
         """A set with no budget of its own has the strictest among those that it may be."""

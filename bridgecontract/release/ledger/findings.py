@@ -113,9 +113,8 @@ def _budget_note(spent: Spending) -> str:
     state = "is overspent" if spent.overspent else "is within its budget"
     note = f"With this use, the held-out set {spent.name!r} {state} ({spent})."
     if spent.alike:
-        note += (
-            f" The uses of {spent.alike!r} count too, as nothing shows that its rows are others."
-        )
+        other = "earlier unnamed rows" if spent.alike.startswith("sha256:") else repr(spent.alike)
+        note += f" The uses of {other} count too, as nothing shows that these rows are others."
     return note
 
 

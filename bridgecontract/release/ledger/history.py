@@ -59,7 +59,6 @@ class History:
         self._source = source
         self._lines: dict[int, bytes] = {}
         self._sets = HeldOutSets()
-        self._trials: dict[int, str] = {}
         # The numbers of entries, by the digest of their contract.
         self._added: dict[str, int] = {}
         self._gated: dict[str, int] = {}
@@ -68,8 +67,7 @@ class History:
         """By the digests of their evidence and their trial, and by each of their sets."""
         self._ended_sets: set[HeldOutSet] = set()
         self._last_loss: tuple[int, Repaired] | None = None
-        others = [number for line, gist in lines if (number := self._index(line, gist))]
-        for number in others:
+        for number in self._index(lines):
             match event := self._event(number):
                 case Revoked() | Alarmed():
                     self._note(number, event)
@@ -114,9 +112,12 @@ class History:
         """When the model and rows of a recorded contract were first certified."""
         if digest not in self._added:
             return None
-        trial = self._trials[self._added[digest]]
-        numbers = [number for number, each in self._trials.items() if each == trial]
-        times = (cast(Added, self._event(number)).issued for number in numbers)
+        trial = self._trial(self._added[digest])["digest"]
+        text = trial.encode()
+        events = (
+            self._event(number) for number in self._added.values() if text in self._lines[number]
+        )
+        times = (e.issued for e in events if isinstance(e, Added) and e.trial.digest == trial)
         return min(filter(None, times), default=None)
 
     def certified(self, at: datetime) -> list["Release"]:
@@ -139,25 +140,23 @@ class History:
         )
         return cast(Added, self._event(found[0]))
 
-    def _index(self, line: bytes, gist: Gist) -> int | None:
-        """Returns the number of an entry that every answer may rest on."""
-        number, event = gist["number"], gist["event"]
-        self._lines[number] = line
-        kind, contract = event["kind"], event.get("contract")
-        if contract is None:
-            return number
-        digest = contract["digest"]
-        if kind == "contract" and (trial := event.get("trial")):
-            if self._added.setdefault(digest, number) == number:
-                self._trials[number] = trial["digest"]
-                self._sets.record(number, trial)
-        elif kind == "evaluation":
-            self._gated[digest] = number
-        elif kind == "sign-off":
-            self._signed.setdefault(digest, []).append(number)
-        else:
-            return number
-        return None
+    def _index(self, lines: Iterable[tuple[bytes, Gist]]) -> list[int]:
+        """Returns the numbers of the entries that are about more than one contract."""
+        others = []
+        for line, gist in lines:
+            number, event = gist["number"], gist["event"]
+            self._lines[number] = line
+            kind, contract = event["kind"], event.get("contract")
+            if contract and kind == "contract" and (trial := event.get("trial")):
+                if self._added.setdefault(contract["digest"], number) == number:
+                    self._sets.record(number, trial)
+            elif contract and kind == "evaluation":
+                self._gated[contract["digest"]] = number
+            elif contract and kind == "sign-off":
+                self._signed.setdefault(contract["digest"], []).append(number)
+            else:
+                others.append(number)
+        return others
 
     def _event(self, number: int) -> Event:
         return self._entry(number).event

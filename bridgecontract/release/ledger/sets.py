@@ -19,7 +19,7 @@ OVERLAP_SCORE = 4.5
 MISSED_OVERLAP_SCORE = 3.5
 """A set that lies within another falls this far short of its expected score 2 times in 10,000."""
 
-_folded = lru_cache(maxsize=1024)(fold)
+_folded = lru_cache(maxsize=256)(fold)
 
 
 class Sketch(NamedTuple):
@@ -83,7 +83,9 @@ class HeldOutSet:
     def marks(self) -> Marks:
         return Marks(self.is_named, self.labels if self.is_named else frozenset(), self.sketches)
 
-    def note(self, rows: RowsGist) -> None:
+    def note(self, number: int, rows: RowsGist, is_compared: bool) -> None:
+        self.uses.append(number)
+        self.is_compared |= is_compared
         if not self.is_named and (name := rows.get("name")):
             self.name, self.is_named = name, True
         if rows.get("ids_digest"):
@@ -91,9 +93,8 @@ class HeldOutSet:
         if (labels := rows.get("labels_digest")) and labels not in self.labels:
             self.labels |= {labels}
         if sketch := rows.get("id_sketch"):
-            self.sketches |= {
-                Sketch(sketch["ids"], 4 * len(sketch["bits"]), int(sketch["bits"], 16))
-            }
+            bits = sketch["bits"]
+            self.sketches |= {Sketch(sketch["ids"], 4 * len(bits), int(bits, 16))}
 
     def absorb(self, other: "HeldOutSet") -> None:
         if other.is_named and not self.is_named:
@@ -115,20 +116,17 @@ class HeldOutSets:
         self._alike: dict[tuple[Marks, int, bool], frozenset[HeldOutSet]] = {}
 
     def record(self, number: int, trial: TrialGist) -> None:
+        by_alias, is_compared = self._by_alias, bool(trial.get("version"))
         for rows in trial["sets"]:
-            aliases = _aliases(rows)
-            held_out = self._by_alias.get(aliases[0]) or HeldOutSet(aliases[0], number)
-            for alias in aliases:
-                known = self._by_alias.get(alias)
-                if known is None:
-                    self._by_alias[alias] = held_out
+            held_out = None
+            for alias in _aliases(rows):
+                if (known := by_alias.get(alias)) is None:
+                    held_out = by_alias[alias] = held_out or HeldOutSet(alias, number)
                     held_out.aliases.append(alias)
                 elif known is not held_out:
-                    held_out = self._merged(known, held_out)
-            held_out.uses.append(number)
-            held_out.note(rows)
-            if trial.get("version"):
-                held_out.is_compared = True
+                    held_out = self._merged(known, held_out) if held_out else known
+            if held_out:
+                held_out.note(number, rows, is_compared)
 
     def declare(self, number: int, budget: Budgeted) -> None:
         """After the uses, which may have joined the set to others."""
@@ -185,10 +183,6 @@ class HeldOutSets:
         return larger
 
 
-def _aliases(rows: RowsGist) -> list[str]:
-    aliases = [_folded(name)] if (name := rows.get("name")) else []
-    if ids := rows.get("ids_digest"):
-        aliases.append(ids)
-    if content := rows.get("digest"):
-        aliases.append(content)
-    return aliases or [""]
+def _aliases(rows: RowsGist) -> Iterable[str]:
+    name = rows.get("name")
+    return filter(None, (name and _folded(name), rows.get("ids_digest"), rows.get("digest")))

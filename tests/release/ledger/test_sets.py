@@ -69,6 +69,14 @@ def test_rows_in_another_order_or_type_or_with_more_rows_are_another_use(ledger)
     assert all(each.evaluate(ledger=ledger).passed for each in contracts)
 
 
+def test_other_outputs_on_the_same_rows_are_another_use(ledger, tried):
+    """As from a wrapper that pickles alike whatever the weights of the network that it calls."""
+    for outputs in "121":
+        contract = tried(digest="sha256:" + "a" * 64, outputs_digest="sha256:" + outputs * 64)
+        ledger.add(changed(contract, "subject.digest", "sha256:" + "b" * 64))
+    assert [each.uses for each in ledger.budgets()] == [2]
+
+
 def test_a_contract_that_does_not_say_which_rows_it_used_is_counted(ledger, tried):
     contracts = [changed(tried(errors), "measurements.0.evidence.rows", None) for errors in (9, 5)]
     for contract in contracts:
