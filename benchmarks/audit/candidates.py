@@ -14,6 +14,7 @@ from benchmarks.audit.worst_case import worst_ratio
 CONFIDENCE = 1 - SAMPLED_DELTA
 _REGRET, _RISK = bc.Claim("regret", comparator="best-in-class"), bc.Claim("risk")
 _LABEL_SHARES = coins().masses
+_NEARLY_EVEN = np.array([[1 - rate, rate] for rate in (0.45, 0.4749, 0.48, 0.5, 0.53)])
 
 
 def _never_or_always(counts: np.ndarray, **options) -> tuple[bc.Result, int]:
@@ -35,6 +36,17 @@ def _on_every_sample(name: str, *, covers=(), quick_n: int = 40, **options) -> E
 
     name = f"two candidates: {name}"
     return Enumerated(name, trial, _LABEL_SHARES, n=300, quick_n=quick_n, covers=covers)
+
+
+def _false_pass(counts):
+    """At 47.49% positives each candidate breaks one limit, so the rows choose the false claim."""
+    claims = [_REGRET.replace(at_most=0.05), bc.Claim("missed-positives", at_most=0.4748)]
+    result, answer = _never_or_always(
+        counts, claims=claims, testing="all-must-pass", shift=bc.NoShift()
+    )
+    missed = _NEARLY_EVEN[:, 1] * (1 - answer)
+    broken = (_regret_of(answer, _NEARLY_EVEN) > 0.05) | (missed > 0.4748)
+    return Trial.of(result, np.where(result.passed & broken, -np.inf, np.inf)[:, None])
 
 
 def _candidates(*claims: bc.Claim, count: int = 12, lead: int = 100, shift=None, **options):
@@ -78,6 +90,7 @@ CASES = [
     _on_every_sample("in-class route, a named one", chosen=1, **_IN_CLASS),
     _on_every_sample("oracle route", priors=[1, 1e-4], **_ORACLE),
     _on_every_sample("oracle route, a named one", chosen=1, **_ORACLE),
+    Enumerated("two candidates: all-must-pass", _false_pass, _NEARLY_EVEN, n=400, quick_n=100),
     _case(
         "candidates: regret",
         _candidates(_REGRET),

@@ -2,14 +2,12 @@
 
 import itertools
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 
 import bridgecontract as bc
 from benchmarks.audit.held_out import COSTS, MATRIX, REGRET, SKEWED, THREE_CLASSES
-from benchmarks.audit.studies import Population, Study, coins, spread_masses
-from bridgecontract.metrics.catalog import Metric
+from benchmarks.audit.studies import RATES, Population, Study, coins, spread_masses
 
 BALLS = {
     "total variation": bc.TotalVariation(0.02),
@@ -26,7 +24,7 @@ SHIFTS = {"no shift": bc.NoShift(), **BALLS, **MIXTURES}
 
 _EVERY_CLAIM = [
     (REGRET if metric == "regret" else bc.Claim(metric)).replace(**limit)
-    for metric in get_args(get_args(Metric)[0])
+    for metric in ("risk", "regret", *RATES)
     for limit in ({"at_most": 1}, {"at_least": 0})
 ]
 _ONE_AT_A_TIME = {"target": COSTS, "claims": _EVERY_CLAIM, "testing": "all-must-pass"}

@@ -53,19 +53,22 @@ def loss_of(target, labels, outputs) -> np.ndarray:
     return -np.log(truthful) if isinstance(target, bc.LogLoss) else (1 - truthful) ** 2
 
 
+RATES = {
+    "error-rate": lambda positive, flagged: (positive != flagged, True),
+    "false-negative-rate": lambda positive, flagged: (~flagged, positive),
+    "false-positive-rate": lambda positive, flagged: (flagged, ~positive),
+    "recall": lambda positive, flagged: (flagged, positive),
+    "specificity": lambda positive, flagged: (~flagged, ~positive),
+    "precision": lambda positive, flagged: (positive, flagged),
+    "flagged": lambda positive, flagged: (flagged, True),
+    "missed-positives": lambda positive, flagged: (positive & ~flagged, True),
+}
+"""A rate that is listed here is audited from both sides under every kind of shift."""
+
+
 def rate_of(metric: str, labels, flags) -> tuple[np.ndarray, np.ndarray]:
     """Where a rate's event occurs, and which rows it counts."""
-    positive, flagged, every = labels == 1, flags == 1, np.ones(len(labels), bool)
-    return {
-        "error-rate": (positive != flagged, every),
-        "false-negative-rate": (~flagged, positive),
-        "false-positive-rate": (flagged, ~positive),
-        "recall": (flagged, positive),
-        "specificity": (~flagged, ~positive),
-        "precision": (positive, flagged),
-        "flagged": (flagged, every),
-        "missed-positives": (positive & ~flagged, every),
-    }[metric]
+    return np.broadcast_arrays(*RATES[metric](labels == 1, flags == 1))
 
 
 @dataclass(frozen=True, eq=False)
