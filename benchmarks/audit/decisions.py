@@ -124,7 +124,7 @@ CASES = [
     ),
     _case(
         "monitor: a lower bound",
-        _monitor(bc.Claim("risk", at_least=0), batch_rows=300, batches=20),
+        _monitor(bc.Claim("risk", at_least=0.01), batch_rows=300, batches=20),
         trials=100,
     ),
     *(

@@ -20,7 +20,7 @@ from benchmarks.audit.studies import (
 from benchmarks.populations import population
 
 COSTS = bc.Costs(false_positive=1, false_negative=10)
-RISK_FROM_BELOW = bc.Claim("risk", at_least=0)
+RISK_FROM_BELOW = bc.Claim("risk", at_least=0.01)
 REGRET = bc.Claim("regret", comparator="incumbent")
 
 _rng = np.random.default_rng(0)

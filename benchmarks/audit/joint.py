@@ -73,7 +73,7 @@ CASES = [
     Study(_TEN, {"claims": [bc.Claim("risk", group=name) for name in _NAMES]}).sampled(
         "each of ten groups", n=3000, trials=300, quick_trials=30
     ),
-    Study(_TEN, {"limit": 1}).sampled("overall, worst and each group", n=3000, trials=200),
+    Study(_TEN, {"limit": 0.99}).sampled("overall, worst and each group", n=3000, trials=200),
     Study(coins(), {"limit": 0.3}).enumerated("refutation", Study.refutations, n=200, quick_n=20),
     Study(_TEN, {"claims": [bc.Claim("risk", worst_of=_NAMES, at_most=0.3)]}).sampled(
         "refutation of the worst of ten groups",

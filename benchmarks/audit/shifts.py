@@ -25,7 +25,7 @@ SHIFTS = {"no shift": bc.NoShift(), **BALLS, **MIXTURES}
 _EVERY_CLAIM = [
     (REGRET if metric == "regret" else bc.Claim(metric)).replace(**limit)
     for metric in ("risk", "regret", *RATES)
-    for limit in ({"at_most": 1}, {"at_least": 0})
+    for limit in ({"at_most": 0.99}, {"at_least": 0.01})
 ]
 _ONE_AT_A_TIME = {"target": COSTS, "claims": _EVERY_CLAIM, "testing": "all-must-pass"}
 _UNMET = [bc.Claim("risk", at_most=0), bc.Claim("recall", at_least=1)]
