@@ -117,3 +117,11 @@ def test_its_entries_count_against_new_ones(ledger):
     assert after_adding(ledger, alarmed.with_shift(bc.TotalVariation(0.06))) == []
     assert after_adding(ledger, model(holdout_name="q5")) == []
     assert after_adding(ledger, model(31, holdout_name=None)) == ["budget"]
+
+
+def test_its_revocations_follow_a_model_that_is_certified_again(ledger):
+    shutil.copy(RELEASED / "ledger.jsonl", ledger.path)
+    labels = np.arange(400) % 3 == 0
+    flags = labels ^ (np.random.default_rng(5).random(400) < 0.05)
+    again = bc.certify_predictions(labels, flags, limit=0.3, shift=SHIFT)
+    assert "not revoked" in after_adding(ledger, again)
