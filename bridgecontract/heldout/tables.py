@@ -12,8 +12,17 @@ from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.keys import Keys, joined, keys_of
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.tables import open_table
-from bridgecontract.heldout.request import LABELS, ROW_KEYWORDS, Request, scorers_of, with_own_loss
+from bridgecontract.heldout.request import (
+    COMPARATOR,
+    LABELS,
+    ROW_KEYWORDS,
+    SCORES,
+    Request,
+    scorers_of,
+    with_own_loss,
+)
 from bridgecontract.heldout.source import Chunk, Column
+from bridgecontract.metrics.targets import BoundedLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
 from bridgecontract.records.reading import Reading
@@ -34,15 +43,19 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
     require_honest_headings(options, losses=loss, counts=options.get("counts"))
     if isinstance(train := options.get("train_ids"), str | os.PathLike) and "ids" in options:
         options["train_ids"] = _ids_in(train, options["ids"], Reading(encoding=reading.encoding))
-    outputs = {"score": loss or score, "comparator": keywords.get("comparator")}
-    scorers = scorers_of(keywords.get("threshold"), options, compared="comparator" in keywords)
+    baseline, rival = keywords.get("baseline"), keywords.get("comparator")
+    require(baseline is None or rival is None, "give baseline= or comparator=, not both")
+    outputs = {"score": loss or score, "comparator": rival if baseline is None else loss or score}
+    is_compared = outputs["comparator"] is not None
+    scorers = scorers_of(keywords.get("threshold"), options, compared=is_compared)
     named = zip(scorers, outputs.items(), strict=False)
     request = Request(options, tuple(replace(s, headings=_listed(*given)) for s, given in named))
     require(
         (request.target.reads == "losses") == (loss is not None),
         "loss= and a bounded-loss target go together. Other targets take label= and score=",
     )
-    with open_table(table, _columns(request, label), reading) as source:
+    columns, unscored = _columns(request, label), _unscored(request)
+    with open_table(table, columns, reading, baseline=baseline, unscored=unscored) as source:
         return HeldOut(
             source, request, is_frame=not isinstance(table, str | os.PathLike)
         ).contract()
@@ -66,6 +79,13 @@ def _columns(request: Request, label: str | None) -> list[Column]:
         for role in ROW_KEYWORDS
         if role in options
     ]
+
+
+def _unscored(request: Request) -> dict[str, float]:
+    """A sample that an eval failed to score never helps the model, in either run."""
+    if not isinstance(target := request.target, BoundedLoss):
+        return {}
+    return {SCORES: target.high, COMPARATOR: target.low}
 
 
 def _ids_in(table: Any, heading: str, reading: Reading) -> Keys:

@@ -153,6 +153,9 @@ class TableColumns(TypedDict, total=False):
         "numbers", "A loss of your own, in place of label and score.")]
     comparator: Annotated[str | Sequence[str] | None, _outputs(
         "A second model's output, or its loss.")]
+    baseline: Annotated[Any, Keyword(
+        "Columns", "FILE", "Another run on the same rows, paired by id, as the comparator.",
+        is_path=True)]
     threshold: Annotated[float | None, Keyword(
         "Decision", "T", "The least score that is flagged. 0.5 by default for probabilities.",
         Number, float)]

@@ -60,18 +60,20 @@ def plain_value(value: object) -> object:
     return str(value) if isinstance(value, date | time | timedelta) else value
 
 
-def as_text(values: Sequence[object]) -> pa.Array:
-    """Python values of any types, spelled as a text file would."""
+def as_text(values: Sequence[object], *, whole: str = "") -> pa.Array:
+    """Python values of any types, spelled as in a text file. `whole` ends a float such as 1.0."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pa.array(values, pa.string()).fill_null("")
-    return pa.array(["" if each is None else _spelled(each) for each in values], pa.string())
+    if kinds <= {int, float} and whole:
+        return pa.array(["" if each is None else repr(each) for each in values], pa.string())
+    return pa.array(["" if each is None else _spelled(each, whole) for each in values], pa.string())
 
 
-def _spelled(value: object) -> str:
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return str(value if isinstance(value, str | int) else plain_value(value))
+def _spelled(value: object, whole: str) -> str:
+    if isinstance(value, float) and (text := str(value)).endswith(".0"):
+        return text.removesuffix(".0") + whole
+    return str(value if isinstance(value, str | int | float) else plain_value(value))
 
 
 def keys_of(text: pa.Array) -> NDArray[np.bytes_]:

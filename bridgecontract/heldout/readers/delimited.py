@@ -27,7 +27,7 @@ BLOCK_BYTES = 2**22
 
 # On a tie the first wins, so that "0,5" in a file of one column is a number.
 _SEPARATORS = ";\t,|"
-_QUOTE_ADVICE = "Check the quotes in the row that starts there, or give quotes='text' (--quotes)"
+_QUOTE_ADVICE = "Check the quotes in the row that starts there, or give quotes='text'"
 
 
 class Header(NamedTuple):

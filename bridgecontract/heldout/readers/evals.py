@@ -90,7 +90,7 @@ class EvalLogs:
             for task in (each for each in tasks if not each.repeats and len(tasks) > 1):
                 raise InputError(
                     f"{task.path}: no sample passes where=, which would leave out the task "
-                    f"{task.name!r}. Allow its values too, or choose tasks with --where task=NAME"
+                    f"{task.name!r}. Allow its values too, or choose tasks with where='task=NAME'"
                 )
         tasks = [task for task in tasks if task.repeats]
         _refuse_mixtures(path, tasks)
@@ -134,7 +134,7 @@ def _refuse_mixtures(path: Path, tasks: Sequence[Task]) -> None:
             if len(listed := sorted(map(str, values))) > 1:
                 raise InputError(
                     f"{source}: each question is there once for each {heading} of {listed}. "
-                    f"Choose one, as with --where {heading}={listed[0]}"
+                    f"Choose one, as with where='{heading}={listed[0]}'"
                 )
     for one, other in combinations(tasks, 2):
         fewest = min(len(one.questions), len(other.questions))
@@ -153,7 +153,7 @@ def _merged(task: Task, key: str, column: Column, *, is_score: bool) -> Any:
     require(
         is_score,
         f"{place}: it differs between the repeats of this sample, and only scores can be "
-        "averaged. Choose one repeat, as with --where epoch=1",
+        "averaged. Choose one repeat, as with where='epoch=1'",
     )
     try:
         numbers = [math.nan if cell is None else number_in(str(cell), ".") for cell in cells]

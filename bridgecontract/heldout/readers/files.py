@@ -14,7 +14,7 @@ import pyarrow as pa
 from bridgecontract.base.errors import InputError
 from bridgecontract.base.files import naming_file
 
-ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with encoding= (--encoding)"
+ENCODING_ADVICE = "Save it as UTF-8, or name its encoding with encoding="
 PARQUET, ZIP = b"PAR1", b"PK\x03\x04"
 FEATHER = (b"ARROW1", b"\xff\xff\xff\xff")
 WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")

@@ -21,9 +21,7 @@ def number_in(cell: str, mark: str | None = None, *, declared: bool = False) -> 
         return _TRUTHS.get(text, math.nan)
     doubtful = _EITHER_WAY.fullmatch(text)
     if doubtful and doubtful[1] != mark and not declared:
-        raise ValueError(
-            "could be a fraction or thousands. Name the decimal mark with decimal= (--decimal)"
-        )
+        raise ValueError("could be a fraction or thousands. Name the decimal mark with decimal=")
     if (grouped := _GROUPED.fullmatch(text)) and not (doubtful and doubtful[1] == mark):
         text = text.replace(grouped[1], "")
     if not _PLAIN.fullmatch(plain := text.replace(",", ".")):

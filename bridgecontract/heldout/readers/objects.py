@@ -80,7 +80,7 @@ def block_of(
                 f"{source}: {place.format(numbers[row])}, column {column.heading!r}: it is not one "
                 f"value. Name a part of it, as in '{column.heading}.{inner}'"
             )
-    arrays = {role: as_text(cells) for role, cells in values.items()}
+    arrays = {role: as_text(cells, whole=".0") for role, cells in values.items()}
     return Block(arrays, np.array(numbers), source, place, is_text=True, points="sure")
 
 

@@ -14,7 +14,7 @@ from bridgecontract.heldout.readers.files import File
 from bridgecontract.heldout.readers.filters import RowFilter
 from bridgecontract.heldout.readers.formats import files_of, path_blocks
 from bridgecontract.heldout.readers.frames import FRAME, frame_blocks, library_of
-from bridgecontract.heldout.readers.headings import COMPARATOR, ID, SCORE
+from bridgecontract.heldout.readers.headings import COMPARATOR, ID, SCORE, folded
 from bridgecontract.heldout.readers.pairs import Baseline, Paired
 from bridgecontract.heldout.readers.partitions import Partitions
 from bridgecontract.heldout.readers.sources import LocalSource, hashing
@@ -32,26 +32,24 @@ class Opener:
     stack: ExitStack
 
     def paired(self, table: object, baseline: object, columns: Sequence[Column]) -> Source:
-        require(
-            all(not column.role.startswith(COMPARATOR) for column in columns),
-            "give the other model as baseline= or as comparator=, not as both",
-        )
         ids = next((column.heading for column in columns if column.role == ID), None)
         keys = [KEY if ids is None else replace(KEY, heading=ids), QUESTION][
             : 1 + (ids in _OWN_IDS)
         ]
-        outputs = [
-            replace(column, role=column.role.replace(SCORE, COMPARATOR))
-            for column in columns
-            if column.role.startswith(SCORE)
-        ]
+        theirs = [column for column in columns if column.role.startswith(COMPARATOR)]
+        ours = [column for column in columns if column not in theirs]
         other = Baseline.read(
-            _name_of(baseline, "the baseline"), self.source(baseline, [*outputs, *keys])
+            _name_of(baseline, "the baseline"), self.source(baseline, [*theirs, *keys])
         )
-        return Paired(_name_of(table, FRAME), self.source(table, [*columns, *keys]), other)
+        return Paired(_name_of(table, FRAME), self.source(table, [*ours, *keys]), other)
 
     def source(self, table: object, columns: Sequence[Column]) -> Source:
         reading, name = self.reading, _name_of(table, FRAME)
+        outputs = {folded(c.heading) for c in columns if c.role.startswith((SCORE, COMPARATOR))}
+        require(
+            not outputs & {folded(c.heading) for c in RowFilter(reading.where).columns},
+            "where= must not choose rows by the very output that is judged",
+        )
         read: Callable[[Sequence[Column]], Iterator[Block]] = partial(frame_blocks, table)
         digest: Callable[[], str | None] = _no_digest
         if isinstance(table, str | os.PathLike):
@@ -62,7 +60,7 @@ class Opener:
             if logs := EvalLogs.read(path, files, columns, RowFilter(reading.where), self.unscored):
                 return LocalSource(name, partial(logs.blocks, columns), columns, reading, digest)
             read = partial(path_blocks, path, reading=reading)
-        require(KEY not in columns, f"{name}: name the column that pairs the runs with ids= (--id)")
+        require(KEY not in columns, f"{name}: name the column that pairs the runs with ids=")
         columns = [column for column in columns if column != QUESTION]
         if library_of(table) in ("dask", "dask_expr", "pyspark"):
             require(not reading.where, "where= would read every partition. Filter the frame itself")

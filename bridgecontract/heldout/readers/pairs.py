@@ -59,7 +59,7 @@ class Baseline:
             require(
                 np.mean((ours != theirs) & (ours != b"") & (theirs != b"")) <= 0.5,
                 f"{self.name}: it has other questions under the same ids. Is it the same task? "
-                "If so, name a column that identifies the question with ids= (--id)",
+                "If so, name a column that identifies the question with ids=",
             )
 
 
@@ -92,7 +92,7 @@ class Paired:
 def _refuse_repeat(name: str, key: bytes) -> NoReturn:
     raise InputError(
         f"{name}: the id {key.decode()!r} is on several rows, so the runs cannot be paired. Name a "
-        "column that tells every row apart, or keep one row of each id with where= (--where)"
+        "column that tells every row apart, or keep one row of each id with where="
     )
 
 

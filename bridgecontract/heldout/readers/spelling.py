@@ -24,6 +24,8 @@ SAMPLED_ROWS = 1000
 
 _NUMBER = re.compile(r"[+-]?(0|[1-9]\d{0,17})([.,](?!000$)\d{0,30}|(?<=\b[01])\.000)?(e[+-]\d\d?)?")
 _WHOLE_WITH_POINT = r"^\s*(-?\d+)[.,](0|00|0000+)\s*$"
+_INTEGER = re.compile(r"0|-?[1-9]\d{0,17}", re.ASCII)
+_OPPOSITES = (("yes", "no"), ("true", "false"))
 _WORDS: dict[str, object] = {"true": True, "false": False, "yes": "yes", "no": "no", "": None}
 
 
@@ -52,7 +54,10 @@ class Spelling:
 
     def cells(self, column: Column, text: pa.Array) -> Cells:
         if column.role in self._numeric:
-            return self._numbers(column.role, text)
+            numbers = self._numbers(column.role, text)
+            is_whole = column.holds == "either" and not has_any(text, ".,eE")
+            is_whole = is_whole and bool(np.all(np.abs(numbers) < 2**53))
+            return numbers.astype(np.int64) if is_whole else numbers
         if column.holds == "keys":
             if has_any(text, ".,"):
                 text = pc.replace_substring_regex(text, _WHOLE_WITH_POINT, r"\1")
@@ -89,15 +94,27 @@ def value_of(cell: str) -> object:
 
 
 def _names(column: Column, text: pa.Array) -> Coded:
-    """A declared name keeps its spelling."""
-    declared = {value_of(name): name for name in column.declared}
-    exact = set(column.declared)
+    """A declared name keeps its spelling. Its opposite follows it, so they sort as usual."""
+    spelled = [*filter(None, map(_opposite, column.declared)), *column.declared]
+    declared, exact = {value_of(name): name for name in spelled}, set(column.declared)
 
     def name(cell: str) -> object:
-        return cell if cell in exact else declared.get(value := value_of(cell), value)
+        found = cell if cell in exact else declared.get(value_of(cell))
+        if found is None:
+            return value_of(cell)
+        return int(found) if _INTEGER.fullmatch(found) else found
 
     cells = coded(text)
     return Coded(cells.codes, [name(cell.strip()) for cell in cells.values])
+
+
+def _opposite(name: str) -> str | None:
+    """No for Yes, and FALSE for TRUE."""
+    for one, other in (*_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES)):
+        for case in (str.lower, str.upper, str.title):
+            if name == case(one):
+                return case(other)
+    return None
 
 
 def _sample(text: pa.Array) -> list[str]:

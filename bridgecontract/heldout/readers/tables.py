@@ -25,7 +25,7 @@ def open_table(
         table: A path, or a pandas, polars, Arrow, DuckDB, Dask or Spark frame.
         columns: What to read.
         reading: What the user settles about the table, and about the baseline.
-        baseline: Another run on the same rows. Its scores come in the roles of the comparator.
+        baseline: Another run on the same rows. The comparator's columns are read from it.
         unscored: What a sample that an eval failed to score counts as, by role.
     """
     with needs_extra("tables"):

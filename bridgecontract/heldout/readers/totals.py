@@ -40,7 +40,7 @@ class Sums:
         numbers = {
             role: cells
             for role, cells in chunk.items()
-            if not isinstance(cells, Coded) and cells.dtype.kind == "f"
+            if not isinstance(cells, Coded) and cells.dtype.kind in "fi"
         }
         counts = numbers.get(COUNT)
         with np.errstate(all="ignore"):
@@ -77,7 +77,7 @@ class TotalsCheck:
             if sign := self._sign_of_totals(self._ends[end], end):
                 raise InputError(
                     f"{self._ends[end].block.where(end)}: {sign} looks like a row of totals. "
-                    f"Leave it out with totals={name!r} (--totals {name}), or keep it with 'none'"
+                    f"Leave it out with totals={name!r}, or keep it with 'none'"
                 )
 
     def _sign_of_totals(self, sums: Sums, end: int) -> str | None:

@@ -63,7 +63,7 @@ def _sheet(path: Path, columns: Sequence[Column], wanted: str | None) -> tuple[s
     fitting = [name for name, count in named.items() if count == len(columns)]
     require(
         len(fitting) <= 1,
-        f"{path}: the sheets {fitting} all have these columns. Name one with sheet= (--sheet)",
+        f"{path}: the sheets {fitting} all have these columns. Name one with sheet=",
     )
     name = max(named, key=named.__getitem__)
     return name, sheets[name].to_python(skip_empty_area=False)

@@ -46,7 +46,7 @@ def archived(log, path, method=zipfile.ZIP_ZSTANDARD):
 def test_one_filter_of_the_harness_is_chosen(read):
     log = harness([0, 1.0, True]) + harness([1, 1, 1], "flexible")
     assert read(log, scores="em", where="filter=strict") == {"scores": [0, 1, 1]}
-    with pytest.raises(InputError, match=r"each filter of \['flexible', 'strict'\].*--where"):
+    with pytest.raises(InputError, match=r"each filter of \['flexible', 'strict'\].*where="):
         read(log, scores="em")
     with pytest.raises(InputError, match=r"no row has filter=strikt.*'flexible', 'strict'"):
         read(log, scores="em", where="filter=strikt")
@@ -114,7 +114,7 @@ def test_an_inspect_run_must_be_whole_and_of_one_model(read, tmp_path):
         read(json.dumps(inspect(["CC"]) | {"samples": [{}]}), scores="match")
     for model, grades in (("small", "CI"), ("large", "CC")):
         archived(inspect([grades], model=model), tmp_path / f"{model}.eval")
-    with pytest.raises(InputError, match="--where model=large"):
+    with pytest.raises(InputError, match="where='model=large"):
         read(tmp_path, scores="match")
     assert read(tmp_path, scores="match", where="model=small") == {"scores": [1, 0]}
 
@@ -133,7 +133,7 @@ def test_repeats_in_promptfoo_are_known_by_their_variables(read):
         "comparator": [0.5, 1, 1],
     }
     assert read(lines(results), scores="tone", **asked) == {"scores": [0.25] * 3}
-    with pytest.raises(InputError, match="--where promptIdx=0"):
+    with pytest.raises(InputError, match="where='promptIdx=0"):
         read(document, scores="success")
 
 

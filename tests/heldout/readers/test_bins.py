@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.heldout import privacy
-from bridgecontract.heldout.tables import reduction
+from bridgecontract.heldout import privacy, tally
+from bridgecontract.heldout.readers import formats
 
 BINARY = {"label": "y", "score": "score"}
 CASES = {
@@ -20,20 +20,19 @@ CASES = {
 
 @pytest.fixture(autouse=True)
 def every_file_is_large(monkeypatch):
-    monkeypatch.setattr(reduction, "EXACT_ROWS", 0)
+    monkeypatch.setattr(tally, "EXACT_ROWS", 0)
 
 
 @pytest.fixture
 def reads(monkeypatch):
-    """For each query that reduces the rows, whether it reads the file again."""
-    seen, fetch_all = [], reduction.fetch_all
+    """The files that were parsed."""
+    seen, parse = [], formats.delimited_blocks
 
-    def watched(frames):
-        frames = list(frames)
-        seen.extend("read_csv" in frame.to_native().sql_query().lower() for frame in frames)
-        return fetch_all(frames)
+    def watched(file, *rest):
+        seen.append(file.path.name)
+        return parse(file, *rest)
 
-    monkeypatch.setattr(reduction, "fetch_all", watched)
+    monkeypatch.setattr(formats, "delimited_blocks", watched)
     return seen
 
 
@@ -55,9 +54,10 @@ def assert_nearly_as_tight(ours, theirs):
 @pytest.mark.parametrize("case", CASES)
 def test_one_pass_costs_next_to_nothing(case, rows_of, both, reads, tmp_path, monkeypatch):
     rows = rows_of(20_000)
-    ours, theirs = both(saved(rows, tmp_path), rows, **CASES[case])
-    assert_nearly_as_tight(ours, theirs)
-    assert reads == [False, False]
+    ours = bc.certify_table(saved(rows, tmp_path), **CASES[case])
+    assert reads == ["rows.csv"]
+    monkeypatch.setattr(tally, "EXACT_ROWS", 10**5)
+    assert_nearly_as_tight(ours, both(rows, rows, **CASES[case])[1])
     monkeypatch.setattr(privacy, "MAX_CELLS", 10**5)
     _, unrounded = both(tmp_path / "rows.csv", rows, **CASES[case])
     assert bound_of(ours) >= bound_of(unrounded)
@@ -71,19 +71,20 @@ def test_a_parquet_file_gives_the_bound_of_its_csv(rows_of, tmp_path):
     assert parquet == pytest.approx(text, rel=1e-9)
 
 
-def test_scores_in_a_narrow_band_are_read_again(rows_of, both, reads, tmp_path):
+def test_scores_in_a_narrow_band_lose_nothing(rows_of, both, tmp_path, monkeypatch):
     rows = rows_of(20_000)
     rows["score"] = np.round(0.5 + rows.score / 40, 9)
     asked = BINARY | {"target": bc.LogLoss(0.4)}
-    assert_nearly_as_tight(*both(saved(rows, tmp_path), rows, **asked))
-    assert reads == [True, False]
+    ours = bc.certify_table(saved(rows, tmp_path), **asked)
+    monkeypatch.setattr(tally, "EXACT_ROWS", 10**5)
+    assert_nearly_as_tight(ours, both(rows, rows, **asked)[1])
 
 
 def test_bins_lie_above_their_rows_and_keep_what_they_added(reads, tmp_path):
     scores = np.round(np.random.default_rng(0).random(30_000), 9)
     rows = pd.DataFrame({"y": np.arange(scores.size) % 2, "score": scores})
     contract = bc.certify_table(saved(rows, tmp_path), target=bc.LogLoss(0.01), **BINARY)
-    assert not any(reads)
+    assert reads == ["rows.csv"]
     for truth, stratum in enumerate(contract.measurements[0].evidence.strata):
         served = (scores if truth else 1 - scores)[truth::2].clip(0.01, 0.99)
         added = np.repeat(stratum.values, stratum.counts) - np.sort(-np.log(served))

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.heldout.tables import reduction, table
+from bridgecontract.heldout import tally
+from bridgecontract.heldout.readers import frames
 
 COSTS = bc.Costs(false_positive=1, false_negative=10)
 MATRIX = bc.CostMatrix(
@@ -26,9 +27,15 @@ DISCRETE = {
     "plain": BINARY,
     "everything": BINARY
     | {"threshold": 0.4, "target": COSTS, "comparator": "old", "comparator_threshold": 0.6}
-    | {"groups": "region", "group_names": ["east"], "counts": "n", "ids": "id", "limit": 0.5}
+    | {"groups": "region", "group_names": ["east"], "counts": "n", "limit": 0.5}
     | {"claims": RATES, "shift": bc.LabelShift((0.1, 0.4)), "holdout_name": "q3", "owner": "risk"},
-    "flags": {"label": "truth", "score": "score", "threshold": 1, "comparator": "flag"},
+    "flags": {
+        "label": "truth",
+        "score": "score",
+        "threshold": 1,
+        "comparator": "flag",
+        "ids": "id",
+    },
     "predicted": {"label": "y", "score": "flag", "positive": 0, "target": bc.Queue(0.3)},
     "words": {"label": "word", "score": "rest", "positive": "ham", "groups": "truth"},
     "classes": {"label": "animal", "score": "guess", "target": MATRIX},
@@ -43,7 +50,7 @@ DISCRETE = {
 CONTINUOUS = {
     "log loss": BINARY | {"target": bc.LogLoss(0.01), "shift": bc.LabelShift((0.1, 0.4))},
     "brier": THREE | {"target": bc.Brier(), "groups": "region"},
-    "absolute": NUMBERS | {"target": bc.AbsoluteError(low=0, high=1), "comparator": "rest"},
+    "absolute": NUMBERS | {"target": bc.AbsoluteError(low=0, high=1), "comparator": "grade"},
     "squared": NUMBERS | {"target": bc.SquaredError(low=0, high=100), "counts": "n"},
     "pinball": NUMBERS | {"target": bc.Pinball(low=0, high=1, quantile=0.9), "clusters": "user"},
     "loss": {"loss": "score", "clusters": "user", "weight_by": "row", "max_cluster_rows": 30},
@@ -112,9 +119,8 @@ def test_other_frames(engine, case, rows, both):
     assert_same(case, *both(ENGINES[engine](rows), rows, **CASES[case]))
 
 
-def test_clusters_and_ids_in_shards_and_batches(rows, both, monkeypatch):
-    monkeypatch.setattr(table, "SHARD_VALUES", 40)
-    monkeypatch.setattr(table, "BATCH_ROWS", 101)
+def test_clusters_and_ids_in_several_blocks(rows, both, monkeypatch):
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 101)
     assert_same("clusters", *both(duckdb.from_df(rows), rows, **CASES["clusters"]))
 
 
@@ -135,10 +141,12 @@ def test_a_dask_cluster(rows, both):
 
 
 @pytest.mark.parametrize("case", CONTINUOUS)
-def test_rounding_in_the_engine_costs_next_to_nothing(case, rows_of, both, monkeypatch):
-    monkeypatch.setattr(reduction, "EXACT_ROWS", 0)
+def test_bins_cost_next_to_nothing(case, rows_of, both, monkeypatch):
     rows = rows_of(20_000)
-    ours, theirs = both(duckdb.from_df(rows), rows, **CASES[case])
+    _, theirs = both(rows, rows, **CASES[case])
+    monkeypatch.setattr(tally, "EXACT_ROWS", 0)
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 6000)
+    ours = bc.certify_table(rows, **CASES[case])
     seen = observed_in(theirs)
     mean = seen.model - (seen.comparator or 0)
     slack = bounds_of(theirs)[0] - mean
@@ -149,7 +157,7 @@ def test_rounding_in_the_engine_costs_next_to_nothing(case, rows_of, both, monke
 
 
 def test_rounded_cells_lie_above_their_rows_and_keep_what_they_added(monkeypatch):
-    monkeypatch.setattr(reduction, "EXACT_ROWS", 0)
+    monkeypatch.setattr(tally, "EXACT_ROWS", 0)
     rng = np.random.default_rng(0)
     losses = np.sort(np.append(rng.normal(size=20_000), 1000 + rng.random(5000)))
     target = bc.BoundedLoss(low=-10, high=2000)

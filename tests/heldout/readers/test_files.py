@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bridgecontract as bc
-from bridgecontract.heldout.tables import engine, text
+from bridgecontract.heldout.readers import progress
 
 CLEAN = """id,label,score,region
 1,0,0.25,north
@@ -82,6 +82,7 @@ SAME = {
     "separate accents": CLEAN.replace("ã", "a\u0303", 1),
     "no-break space": CLEAN.replace("0.125", "0.125\xa0"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "json array": json.dumps(RECORDS),
     "json lines": JSON_LINES,
     "json lines from windows": "\ufeff" + JSON_LINES.replace("\n", "\r\n\r\n"),
     "json booleans": JSON_LINES.replace('l": "0"', 'l": false').replace('l": "1"', 'l": true'),
@@ -120,7 +121,7 @@ REFUSED = [
     (CLEAN.encode("utf-16"), "Save it as UTF-8"),
     (CLEAN.encode("cp1252"), "Save it as UTF-8"),
     (gzip.compress(CLEAN.encode())[:-9], "cannot unpack"),
-    (b"PK\x03\x04", "Save the table as CSV"),
+    (b"PK\x03\x04", "save the table as CSV"),
     (b"PAR1 and no more", "cannot read it"),
     (JSON_LINES.replace("0.125", "null"), "line 3, column 'score': the cell is empty"),
     (JSON_LINES.replace('"score": 0.125, ', ""), "line 3, column 'score': the cell is empty"),
@@ -128,20 +129,18 @@ REFUSED = [
     (JSON_LINES.replace("0.125", "[0.125]"), "line 3, column 'score': it is not one value"),
     (JSON_LINES + "null\n", "line 6: write one JSON object a line"),
     (JSON_LINES[:-9], "line 5: .*one JSON object a line"),
-    (json.dumps(RECORDS), "one JSON array"),
 ]
 
 
 @pytest.mark.parametrize(("content", "message"), REFUSED, ids=[m[:30] for _, m in REFUSED])
-def test_the_cause_is_named(content, message, certify, monkeypatch):
-    monkeypatch.setattr(text, "SAMPLED_ROWS", 1)
+def test_the_cause_is_named(content, message, certify):
     with pytest.raises(bc.InputError, match=message):
         certify(content)
 
 
 def test_skipped_rows_are_reported(certify, caplog):
     certify(SAME["blank rows"])
-    assert "skipped 3 row(s) with nothing in any column, the first at line 5" in caplog.text
+    assert "line 4: skipped this row and any other that is empty, 4 in all" in caplog.text
 
 
 def test_a_blank_line_in_a_file_of_one_column_is_a_missing_value(certify):
@@ -157,11 +156,21 @@ def test_a_count_is_a_plain_whole_number(cell, certify):
 
 
 def test_declared_names_keep_their_spelling_and_are_not_doubted(certify):
-    contract = certify(labeled("FALSE", "TRUE"), classes=["false", "true"], positive="False")
+    contract = certify(labeled("FALSE", "TRUE"), classes=["false", "true"], positive="false")
     assert contract.decision.classes == ("true", "false")
     content = "label,score\na,A\nA,A\nNone,a\n"
     contract = certify(content, groups=None, classes=["a", "A", "None"])
     assert contract.decision.classes == ("a", "A", "None")
+
+
+@pytest.mark.parametrize("names", [("No", "Yes"), ("FALSE", "TRUE"), ("9", "10")])
+@pytest.mark.parametrize("positive", [0, 1])
+def test_naming_one_class_keeps_the_order_of_the_scores(names, positive, certify):
+    content = f"y,first,second\n{names[0]},0.9,0.1\n{names[1]},0.2,0.8\n"
+    contract = certify(
+        content, {"label": "y", "score": ["first", "second"]}, positive=names[positive]
+    )
+    assert contract.measurements[0].evidence.observed.model == 0
 
 
 CELLS = st.sampled_from(["a", " b", '"c,d"', '"e\nf"', '"g""h"', 'i"j', '"k', '  "l"', "", "m,n"])
@@ -173,13 +182,11 @@ ENDS = st.sampled_from(["\n"] * 6 + ["\r\n", "\n\n", "\n,,\n"])
 @given(st.lists(st.tuples(ROWS, ENDS).map("".join), max_size=3))
 def test_whatever_is_accepted_has_the_rows_that_the_csv_module_reads(certify, lines):
     content = "note,loss,other\nx,0,x\n" + "".join(lines)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(text, "SAMPLED_ROWS", 1)
-        try:
-            [(_, values, counts)], _ = counted(certify(content, {"loss": "loss"}))
-        except bc.InputError as error:
-            assert "line" in str(error)  # noqa: PT017
-            return
+    try:
+        [(_, values, counts)], _ = counted(certify(content, {"loss": "loss"}))
+    except bc.InputError as error:
+        assert "line" in str(error)  # noqa: PT017
+        return
     _, *rows = csv.reader(io.StringIO(content, newline=""), skipinitialspace=True)
     losses = [float(row[1]) for row in rows if any(row)]
     assert dict(zip(values, counts, strict=True)) == {loss: losses.count(loss) for loss in losses}
@@ -197,14 +204,8 @@ def test_a_path_is_one_file_and_nothing_more(name, tmp_path, expected, monkeypat
     assert contract.measurements[0].evidence.rows.digest == f"sha256:{digest}"
 
 
-def test_the_engine_loads_no_extension(tmp_path):
-    with engine.engine_for(tmp_path) as opened:
-        query = "select bool_or(value::bool) from duckdb_settings() where name like 'auto%_known_%'"
-        assert opened.connection.sql(query).fetchall() == [(False,)]
-
-
 def test_progress_is_drawn_on_a_terminal_only(certify, monkeypatch, capsys):
-    monkeypatch.setattr(engine, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     certify(CLEAN)
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
@@ -214,10 +215,14 @@ def test_progress_is_drawn_on_a_terminal_only(certify, monkeypatch, capsys):
     assert (printed.out, "Reading" in printed.err) == ("", True)
 
 
-def test_files_need_neither_pandas_nor_arrow(tmp_path):
+def test_files_need_no_library_of_frames(tmp_path):
     (tmp_path / "rows.csv").write_text(CLEAN, encoding="utf-8")
     script = (
-        "import sys; sys.modules.update(pandas=None, pyarrow=None, polars=None)\n"
+        "import sys\n"
+        "class Absent:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name in ('pandas', 'duckdb', 'polars'): raise ModuleNotFoundError(name)\n"
+        "sys.meta_path.insert(0, Absent)\n"
         "import bridgecontract as bc\n"
         f"bc.certify_table(sys.argv[1], ids='id', clusters='id', **{ASKED})"
     )

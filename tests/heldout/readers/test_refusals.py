@@ -6,14 +6,14 @@ import polars as pl
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.heldout.tables import census, table
+from bridgecontract.heldout.readers import frames
 
 BINARY = {"label": "y", "score": "score"}
 THREE = {"label": "animal", "score": ["p cat", "p dog", "p eel"], "target": bc.Brier()}
 
 CELLS = [
     ("score", np.nan, BINARY, "is not a finite number"),
-    ("y", np.nan, BINARY, "is not a finite number"),
+    ("y", np.nan, BINARY, "is missing"),
     ("region", None, BINARY | {"groups": "region"}, "is missing"),
     ("region", " ", BINARY | {"clusters": "region"}, "is missing"),
     ("n", -1, BINARY | {"counts": "n"}, "is not a number of rows"),
@@ -70,20 +70,19 @@ def test_a_request_that_does_not_fit(asked, message, rows):
 
 
 def test_what_is_not_a_table(rows, tmp_path):
-    sources = [(rows[:0], "no rows"), ([1], "must be a file"), (tmp_path, "not a folder")]
+    sources = [(rows[:0], "no rows"), ([1], "must be a file"), (tmp_path, "no rows")]
     for source, message in [*sources, (tmp_path / "absent.csv", "cannot read it")]:
         with pytest.raises(bc.InputError, match=message):
             bc.certify_table(source, **BINARY)
 
 
-def test_too_many_kinds_of_row(rows, monkeypatch):
-    monkeypatch.setattr(census, "MAX_KINDS", 100)
-    with pytest.raises(bc.InputError, match="over 100 combinations"):
+def test_ids_are_no_predicted_classes(rows):
+    with pytest.raises(bc.InputError, match="threshold"):
         bc.certify_table(rows, label="y", score="id")
 
 
 def test_training_ids_are_found_across_batches(rows, tmp_path, monkeypatch):
-    monkeypatch.setattr(table, "BATCH_ROWS", 150)
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 150)
     source, train = duckdb.from_df(rows), tmp_path / "train.csv"
     train.write_text("ID\n1000\n99\n5.0\n99\n")
     for given in (train, [1000, 99, 5]):
