@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 from itertools import islice
 
-from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import delta_of
 from bridgecontract.evaluation.result import Evaluation, Verdict
 from bridgecontract.records.contract import ContractRecord
@@ -15,10 +14,7 @@ from bridgecontract.reports.checked import Checked
 
 def addition_of(contract: ContractRecord) -> Added:
     """The event that records a contract."""
-    require(
-        isinstance(contract, ContractRecord),
-        f"a contract is needed, got {type(contract).__name__}. Read a file with load()",
-    )
+    known_as = identity.identity_of(contract)
     now = datetime.now(UTC)
     evaluation = timeless = _evaluated(contract, now)
     # Evidence that has expired, or is not yet valid, has spent its delta all the same.
@@ -36,7 +32,7 @@ def addition_of(contract: ContractRecord) -> Added:
         bounds=_bounds(timeless),
     )
     return Added(
-        contract=identity.identity_of(contract),
+        contract=known_as,
         issued=contract.issued,
         outcome=outcome_of(Checked(evaluation)),
         trial=trial,

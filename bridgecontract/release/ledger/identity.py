@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from bridgecontract.base.errors import require
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.base import Unknown
@@ -19,6 +20,10 @@ _NOT_MEASURED = {"result", "observed", "rows", "group_claims"}
 
 
 def identity_of(contract: ContractRecord) -> Identity:
+    require(
+        isinstance(contract, ContractRecord),
+        f"a contract is needed, got {type(contract).__name__}. Read a file with load()",
+    )
     shift = contract.spans.shift and _inputs(contract.spans.shift)
     return Identity(
         subject=contract.subject,

@@ -65,7 +65,12 @@ class Ledger:
 
     def sign_off(self, contract: Reference, *, by: str, note: str | None = None) -> Entry:
         """Approve a contract exactly as it is. Any edit needs a new sign-off."""
-        event = SignedOff(contract=self._recorded(contract).contract, by=by, note=note)
+        known_as = (
+            self._recorded(contract).contract
+            if isinstance(contract, str)
+            else identity_of(contract)
+        )
+        event = SignedOff(contract=known_as, by=by, note=note)
         return self._chain.append(event, create=False)
 
     def revoke(self, contract: Reference, *, by: str, reason: str) -> Entry:
