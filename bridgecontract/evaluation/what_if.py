@@ -2,8 +2,10 @@
 
 import math
 import operator
+import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass
 
 from bridgecontract.base.errors import require
@@ -88,8 +90,33 @@ class ShiftExplorer:
 
     def largest(self, family: ShiftFamily) -> shift.Shift | None:
         """The largest shift of a family under which the limit holds; None if it fails unshifted."""
-        size = self.largest_size(family)
+        size = self._least_of_groups(family) if self._claim.worst_of else self.largest_size(family)
         return None if size is None else family.of_size(size)
+
+    def _least_of_groups(self, family: ShiftFamily) -> float | None:
+        """`largest_size` for the worst group. Only a group that fails so far needs a search."""
+
+        def only(group: str) -> "ShiftExplorer":
+            explorer = copy(self)
+            explorer._claim = self._claim.replace(worst_of=[group])
+            return explorer
+
+        (first, *others), limit = self._claim.groups, self._claim.limit
+        size, reading = (
+            only(first).largest_size(family),
+            only(first)._reading_under(shift.NoShift()),
+        )
+        if size is None or limit is None or reading is None or reading.rows is None:
+            return None if size is None else self.largest_size(family)
+        populations = family.of_size(size)
+        # In a fixed shuffle, about ln n of the groups set a record, however they were sorted.
+        for group in random.Random(0).sample(others, len(others)):
+            if not reading.rows.is_within(sign_of(self._claim) * limit, group, populations):
+                if (own := only(group).largest_size(family)) is None:
+                    return None
+                size = min(size, own)
+                populations = family.of_size(size)
+        return size
 
     def largest_size(self, family: ShiftFamily) -> float | None:
         """The size of that shift.

@@ -130,9 +130,11 @@ def as_record(sample: Sample, key: Key = (None, None)) -> Stratum:
     """A summary that is already `blurred`, with no further change."""
     rounding = padding = None
     if remainders := sample.remainders:
-        rounding = Rounding(**asdict(remainders) | {"unstated": remainders.unstated or None})
+        rounding = Rounding.from_data(
+            asdict(remainders) | {"unstated": remainders.unstated or None}
+        )
     if added := sample.padding:
-        padding = AddedWeight(**asdict(added) | {"squares": round_up(added.squares, 3)})
+        padding = AddedWeight(**asdict(added)).replace(squares=round_up(added.squares, 3))
     return Stratum(
         group=key[0],
         label=key[1],

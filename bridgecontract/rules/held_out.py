@@ -1,5 +1,6 @@
 """The direct route: a metric bounded from held-out rows, on the reference or under a shift."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
@@ -10,8 +11,13 @@ from bridgecontract.bounds.mean.planning import scaled
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean
 from bridgecontract.bounds.mean.withheld import Side
-from bridgecontract.bounds.shift.balls import is_single_law
-from bridgecontract.bounds.shift.confidence import ball_estimate, ball_lower, ball_upper
+from bridgecontract.bounds.shift.balls import Ball, TotalVariationBall, is_single_law
+from bridgecontract.bounds.shift.confidence import (
+    ball_estimate,
+    ball_is_within,
+    ball_lower,
+    ball_upper,
+)
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
@@ -22,6 +28,8 @@ from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of, shares_of
 from bridgecontract.rules.strata import Key, Strata
+
+_NO_SHIFT = TotalVariationBall(0.0)
 
 
 @derive.register
@@ -54,6 +62,11 @@ class _Mean:
     upper: Callable[..., float]
     lower: Callable[..., float]
     estimate: Callable[[], float | None]
+    within: Callable[..., bool] | None = None
+    """A quicker way to tell whether `upper` is at most a limit."""
+
+    def is_within(self, limit: float, **level: object) -> bool:
+        return self.within(limit=limit, **level) if self.within else self.upper(**level) <= limit
 
 
 @dataclass(frozen=True)
@@ -71,12 +84,37 @@ class _Rows:
     populations: PopulationSet | None = None
 
     def upper(self) -> float:
-        return max(self._uppers)
+        return self._worst[0]
 
     @cached_property
-    def _uppers(self) -> list[float]:
-        delta, method = _per_candidate(self._delta(), self.evidence), self.evidence.method
-        return [mean.upper(delta=delta, method=method) for mean in self._means]
+    def _worst(self) -> tuple[float, int]:
+        """The largest bound and its place. Most groups need only be shown to lie below it."""
+        first, *others = self._likely_order
+        worst = self._means[first].upper(**self._level), first
+        for place in others:
+            if not self._means[place].is_within(worst[0], **self._level):
+                worst = max(worst, (self._means[place].upper(**self._level), place))
+        return worst
+
+    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
+        try:
+            mean = replace(self, populations=populations)._mean(group)
+            return self.strata.has_group(group) and mean.is_within(limit, **self._level)
+        except Withdrawn:
+            return False
+
+    @cached_property
+    def _level(self) -> dict[str, object]:
+        return {
+            "delta": _per_candidate(self._delta(), self.evidence),
+            "method": self.evidence.method,
+        }
+
+    @cached_property
+    def _likely_order(self) -> list[int]:
+        """The places of the groups, from the worst estimate down."""
+        estimates = self._estimates or [0.0] * len(self._means)
+        return sorted(range(len(estimates)), key=lambda place: -estimates[place])
 
     def lower(self) -> float:
         return self._lower
@@ -86,7 +124,11 @@ class _Rows:
         means, contract = self._means, self.query.contract
         claims = len(contract.claims) if contract.testing == "all-must-pass" else 1
         delta = split_delta(_per_candidate(self._delta(), self.evidence), len(means) * claims)
-        return max(mean.lower(delta=delta, method=self.evidence.method) for mean in means)
+        best = -math.inf
+        for place in self._likely_order:
+            if not self._estimates or self._estimates[place] > best:
+                best = max(best, means[place].lower(delta=delta, method=self.evidence.method))
+        return best
 
     @cached_property
     def estimate(self) -> float | None:
@@ -98,15 +140,12 @@ class _Rows:
         estimates = [mean.estimate() for mean in self._means]
         return [] if None in estimates else [each for each in estimates if each is not None]
 
-    def _worst_group(self, values: list[float]) -> str | None:
-        groups = list(dict.fromkeys(self.query.claim.groups))
-        return groups[values.index(max(values))] if values else None
-
     def read(self, upper: float) -> Reading:
         place, loss, claim = self.context.place, self.context.loss, self.query.claim
         seen, advice = self.estimate or 0.0, "Improve the model or its threshold."
-        worst = self._worst_group(self._estimates) if claim.worst_of else None
-        bounding = self._worst_group(self._uppers) if claim.worst_of else None
+        groups = list(dict.fromkeys(claim.worst_of or ()))
+        worst = groups[self._likely_order[0]] if groups and self._estimates else None
+        bounding = groups[self._worst[1]] if groups else None
         terms = (
             Term("observed", place, seen, loss, seen, advice, group=worst),
             Term("sampling", place, upper - seen, loss, upper - seen, "Label more held-out rows."),
@@ -148,17 +187,20 @@ class _Rows:
                 alone=not self._is_by_label,
             )
         elif populations and (ball := ball_of(populations)):
-            mean = self._over(
-                whole, lambda parts: _bound(ball_upper, ball_lower, ball_estimate, *parts, ball)
-            )
+            mean = self._over(whole, lambda parts: self._in_ball(parts[0], ball))
             if is_single_law(ball):
                 return mean
         else:
             # A change of subgroup mix leaves the mean within each group as it is.
-            return self._over(
-                whole, lambda parts: _bound(sample_upper, sample_lower, sample_mean, *parts)
-            )
+            return self._over(whole, lambda parts: _plain(parts[0]))
         return self._as_found(mean, group) if group and self.evidence.groups_from_rows else mean
+
+    def _in_ball(self, sample: Sample, ball: Ball) -> _Mean:
+        # A stand-in for hidden rows needs a bound that rises with every value.
+        all_balls = self.evidence.ratio_bound is None or sample.one_sided
+        upper = partial(ball_upper, all_balls=all_balls)
+        within = partial(ball_is_within, sample, ball, all_balls=all_balls)
+        return replace(_bound(upper, ball_lower, ball_estimate, sample, ball), within=within)
 
     @property
     def _is_by_label(self) -> bool:
@@ -197,6 +239,9 @@ class _Rows:
             upper=lambda **level: max(case.upper(**level) for case in cases(side)),
             lower=lambda **level: min(case.lower(**level) for case in cases(other)),
             estimate=estimate,
+            within=lambda limit, **level: all(
+                case.is_within(limit, **level) for case in cases(side)
+            ),
         )
 
     def _as_found(self, mean: _Mean, group: str) -> _Mean:
@@ -211,7 +256,12 @@ class _Rows:
             level = delta_for_found_group(rows, n=n, delta=delta)
             return bound(delta=level, method=method) if level else end
 
-        return _Mean(partial(paid, mean.upper, high), partial(paid, mean.lower, low), mean.estimate)
+        def within(*, limit: float, delta: float, method: str) -> bool:
+            level = delta_for_found_group(rows, n=n, delta=delta)
+            return mean.is_within(limit, delta=level, method=method) if level else high <= limit
+
+        upper, lower = partial(paid, mean.upper, high), partial(paid, mean.lower, low)
+        return _Mean(upper, lower, mean.estimate, within)
 
     def _oriented(self, sample: Sample) -> Sample:
         if self.query.row_factor != 1:
@@ -222,6 +272,16 @@ class _Rows:
 def _per_candidate(delta: float, evidence: HeldOutMean) -> float:
     """Rows that chose the model must cover every candidate that they could have chosen."""
     return split_delta(delta, evidence.selected_from) if evidence.selected_from else delta
+
+
+def _plain(sample: Sample) -> _Mean:
+    """A ball of radius 0 gives the plain bound, and remembers it."""
+    return _Mean(
+        upper=partial(ball_upper, sample, _NO_SHIFT),
+        lower=partial(sample_lower, sample),
+        estimate=partial(sample_mean, sample),
+        within=partial(ball_is_within, sample, _NO_SHIFT),
+    )
 
 
 def _bound(

@@ -70,6 +70,9 @@ class Term:
 class Rows(Protocol):
     """The held-out rows behind a reading, over which a shift can take its exact worst case."""
 
+    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
+        """Whether that group's upper bound under a shift, at this claim's delta, meets a limit."""
+
     def read_under(self, populations: PopulationSet) -> "Reading": ...
 
     @property

@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class Strata:
         self._unknown, self._strangers = evidence.unknown_rows, evidence.moved_rows()
         del self._strangers[None]
         self._members: dict[Key, list[Stratum]] = defaultdict(list)
+        self._samples: dict[tuple[Key, bool], Sample] = {}
         self._rows_by_label: Counter[str | None] = Counter()
         labels = {stratum.label for stratum in evidence.strata} - {None}
         unknown = sorted(map(str, labels - set(decision.class_names)))
@@ -84,10 +85,12 @@ class Strata:
 
     def stored(self, key: Key, *, alone: bool = False) -> Sample:
         """The rows as they are stored, with any strangers. It serves estimates, and no bound."""
-        group, label = key
-        if key == (None, None):
-            return self._whole
-        sample = self._merged(self._members.get(key, []), label)
+        if (key, alone) not in self._samples:
+            self._samples[key, alone] = self._stored(*key, alone=alone)
+        return self._samples[key, alone]
+
+    def _stored(self, group: str | None, label: str | None, *, alone: bool) -> Sample:
+        sample = self._merged(self._members.get((group, label), []), label)
         if group is None or alone:
             return sample
         if any(each.withheld for each in self._members.get((group, None), [])):
@@ -134,10 +137,6 @@ class Strata:
         ways = map(Counter, itertools.combinations_with_replacement(places, strangers))
         possible = (way for way in ways if all(way[place] <= room[place] for place in way))
         return [[way[place] for place in parts] for way in possible]
-
-    @cached_property
-    def _whole(self) -> Sample:
-        return self._merged(self._members[None, None], None)
 
     def _merged(self, strata: Sequence[Stratum], label: str | None) -> Sample:
         if len(strata) == 1:

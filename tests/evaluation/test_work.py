@@ -29,7 +29,7 @@ def test_claims_that_differ_only_in_their_limit_share_their_bounds():
 
 def test_a_group_that_is_named_again_is_bounded_once():
     data = direct(claims=[{"metric": "risk", "worst_of": ["north"] * 1000}])
-    with spy_on("sample_upper") as upper:
+    with spy_on("ball_upper") as upper:
         result = evaluate(edited(data, "measurements.0.evidence.strata.0.group", "north"))
     assert upper.call_count == 1
     assert result.bound == pytest.approx(evaluate(direct()).bound)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from bridgecontract.base.arrays import Floats
 from bridgecontract.base.rounding import round_up
 from bridgecontract.bounds.mean.grid import short_step, steps_above
 from bridgecontract.bounds.mean.remainders import added_remainders, remainders_after
@@ -45,7 +44,7 @@ def blur_step(sample: Sample, *, strata: int = 1) -> float:
     Under a ball, or on few rows, a bound cannot take the remainders back. So half a step has to be
     small beside the standard error, both of this stratum and of all the strata together.
     """
-    masses: Floats = sample.counts * (1.0 if sample.weights is None else sample.weights)
+    masses = sample.counts * (1.0 if sample.weights is None else sample.weights)
     mean = float(np.average(sample.values, weights=masses))
     variance = float(np.average((sample.values - mean) ** 2, weights=masses))
     # A bound also allows for one more row at the end of the range.

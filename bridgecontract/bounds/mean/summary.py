@@ -11,6 +11,7 @@ from bridgecontract.base.arrays import Floats, Ints, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.mean.grid import CHUNK, finest_grid
+from bridgecontract.bounds.mean.memory import remembered
 from bridgecontract.bounds.mean.padding import added_padding
 from bridgecontract.bounds.mean.remainders import added_remainders, remainders_after
 from bridgecontract.bounds.mean.sample import (
@@ -102,6 +103,7 @@ def merge(samples: Iterable[Sample], *, max_cells: int | None = None) -> Sample:
     return whole if max_cells is None else _fitted(whole, parts, max_cells)
 
 
+@remembered
 def negated(sample: Sample) -> Sample:
     """A valid summary of minus the value: where it was rounded, it is again rounded up."""
     values, remainders = 0.0 - sample.values, None

@@ -8,10 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bridgecontract.base.arrays import Floats
+from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.bounds.mean.bands import tail_band
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
+from bridgecontract.bounds.mean.memory import remembered
 from bridgecontract.bounds.mean.sample import Method, Sample
 from bridgecontract.bounds.mean.summary import negated
 from bridgecontract.bounds.shift.worst_case import Law
@@ -26,6 +27,7 @@ def observed_law(sample: Sample) -> Law:
     return Law(values, np.bincount(index, sample.counts) / sample.n)
 
 
+@remembered
 def law_above(sample: Sample, *, delta: float, method: Method) -> Law:
     """A law whose stop-loss function t -> E(Z - t)₊ is nowhere below the population's.
 
@@ -38,19 +40,29 @@ def law_above(sample: Sample, *, delta: float, method: Method) -> Law:
     Assumed: independent rows from one law, within the declared range and support.
     """
     if (support := _small_support(sample)) is not None:
-        return _hull(support, _support_stop_loss(sample, support, sample_upper, delta, method))
+        return hull_law(support, _support_stop_loss(sample, support, sample_upper, delta, method))
     signed = sample.low < 0 < sample.high
     part = split_delta(delta, 3 if signed else 2)
-    band = _band_law(sample, part)
+    band = band_law(sample, part)
     points = np.union1d(band.values, [sample.low, 0.0] if signed else [sample.low])
-    stop_loss = _stop_loss(band, points)
+    stop_loss = stop_loss_of(band, points)
     stop_loss[0] = min(stop_loss[0], sample_upper(sample, delta=part, method=method) - sample.low)
     if signed:
         positive = sample_upper(_excess(sample, 0.0), delta=part, method=method)
         stop_loss[points == 0] = np.minimum(stop_loss[points == 0], positive)
-    return _hull(points, stop_loss)
+    corners = _corners(points, stop_loss, int(np.searchsorted(points, 0.0)) if signed else None)
+    return _from_tails(points[corners], -np.diff(stop_loss[corners]) / np.diff(points[corners]))
 
 
+@remembered
+def quick_law_above(sample: Sample, *, delta: float) -> Law | None:
+    """A law nowhere below that of `law_above`, from its band alone; None where it has no band."""
+    if _small_support(sample) is not None:
+        return None
+    return band_law(sample, split_delta(delta, 3 if sample.low < 0 < sample.high else 2))
+
+
+@remembered
 def law_below(sample: Sample, *, delta: float, method: Method) -> Law:
     """The lower counterpart of `law_above`, with the same clauses.
 
@@ -59,12 +71,12 @@ def law_below(sample: Sample, *, delta: float, method: Method) -> Law:
     which takes the larger of two stop-loss functions.
     """
     if (support := _small_support(sample)) is not None:
-        return _hull(support, _support_stop_loss(sample, support, sample_lower, delta, method))
+        return hull_law(support, _support_stop_loss(sample, support, sample_lower, delta, method))
     part = split_delta(delta, 2)
-    band = _band_law(negated(sample), part)
+    band = band_law(negated(sample), part)
     law = Law(-band.values[::-1], band.masses[::-1])
     mean = sample_lower(sample, delta=part, method=method)
-    lifted_means = law.values + _stop_loss(law, law.values)
+    lifted_means = law.values + stop_loss_of(law, law.values)
     floor = np.interp(mean, lifted_means, law.values, right=mean)
     above = law.values > floor
     return Law(
@@ -93,7 +105,7 @@ def _excess(sample: Sample, threshold: float) -> Sample:
     return Sample(values, counts, low=0.0, high=sample.high - threshold)
 
 
-def _band_law(sample: Sample, delta: float) -> Law:
+def band_law(sample: Sample, delta: float) -> Law:
     """The law whose tails follow the upper band."""
     values, index = np.unique(np.append(sample.values, sample.high), return_inverse=True)
     above = sample.n - np.cumsum(np.bincount(index, np.append(sample.counts, 0)).astype(np.int64))
@@ -106,14 +118,32 @@ def _from_tails(values: Floats, tails: Floats) -> Law:
     return Law(values, -np.diff(tails, prepend=1.0, append=0.0))
 
 
-def _stop_loss(law: Law, points: Floats) -> Floats:
+def stop_loss_of(law: Law, points: Floats) -> Floats:
     tails = np.cumsum(law.masses[:0:-1])
     at_values = np.append(np.cumsum(tails * np.diff(law.values)[::-1])[::-1], 0.0)
     below_all = np.maximum(law.values[0] - points, 0.0)
     return np.asarray(below_all + np.interp(points, law.values, at_values))
 
 
-def _hull(points: Floats, stop_loss: Floats) -> Law:
+def _corners(points: Floats, heights: Floats, point: int | None) -> Ints:
+    """The lower hull of a convex function that was lowered at its first point and one other.
+
+    The tangents from those points cut off the rest, with no loop over it.
+    """
+
+    def tangent(start: int, others: Ints) -> int:
+        slopes = (heights[others] - heights[start]) / np.abs(points[others] - points[start])
+        return int(others[np.argmin(slopes)])
+
+    kept = np.arange(1, points.size)
+    if point is not None:
+        left = tangent(point, kept[kept < point]) if point > 1 else point
+        right = tangent(point, kept[kept > point])
+        kept = kept[(kept <= left) | (kept == point) | (kept >= right)]
+    return np.append(0, kept[kept >= tangent(0, kept)])
+
+
+def hull_law(points: Floats, stop_loss: Floats) -> Law:
     """The law whose stop-loss function is the lower convex hull of the given one."""
     corners = [(float(points[0]), float(stop_loss[0]), np.inf)]
     for point, height in zip(points[1:].tolist(), stop_loss[1:].tolist(), strict=True):

@@ -16,6 +16,7 @@ _PARTS = 100
 _LEAST_SHARE = 1e-30
 
 
+@lru_cache(maxsize=4096)
 def delta_for_found_group(rows: int, *, n: int, delta: float) -> float:
     """The failure probability to use, in place of delta, for a group with `rows` of n. It may be 0.
 
@@ -34,7 +35,6 @@ def delta_for_found_group(rows: int, *, n: int, delta: float) -> float:
     return pad_down(part * (_PARTS - 3 if is_common else share))
 
 
-@lru_cache(maxsize=4096)
 def least_share(rows: int, *, n: int, delta: float) -> float:
     """Bound from below the share of a group with `rows` of n, for all groups at once.
 

@@ -14,7 +14,6 @@ from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_up
 from bridgecontract.bounds.mean.sample import Sample
-from bridgecontract.bounds.roots import last_safe
 from bridgecontract.bounds.shift.balls import (
     Ball,
     ChiSquareBall,
@@ -24,6 +23,7 @@ from bridgecontract.bounds.shift.balls import (
 )
 
 STEP_BITS = 40
+_LOG_TILT = 40.0
 
 
 @dataclass(frozen=True)
@@ -145,17 +145,27 @@ def _chi_square(depths: Floats, masses: Floats, removable: float, left: float) -
 
 
 def _kl(depths: Floats, masses: Floats, radius: float) -> float:
-    """Tilt the law exponentially. The dual value is returned, which is safe at any tilt."""
+    """Tilt the law exponentially. The dual value is returned, which is safe at any tilt.
 
-    def log_total(tilt: float) -> float:
-        lost = float(masses @ np.expm1(-tilt * depths))
-        return math.log1p(lost) if lost > -0.5 else math.log(masses @ np.exp(-tilt * depths))
-
-    def reaches_radius(log_tilt: float) -> bool:
+    Newton's method matches the logarithms of divergence and radius, in that of the tilt.
+    """
+    low, high = -_LOG_TILT, _LOG_TILT
+    variance = float(masses @ (depths - masses @ depths) ** 2)
+    log_tilt = math.log(2 * radius / variance) / 2 if radius > 0 and variance > 0 else low
+    log_tilt = high if radius >= -math.log(masses[0]) else min(max(log_tilt, low), high)
+    while True:
         tilt = math.exp(log_tilt)
-        total = log_total(tilt)
-        return -tilt * float(moments @ np.exp(-tilt * depths - total)) - total >= radius
-
-    moments = masses * depths
-    tilt = math.exp(last_safe(reaches_radius, safe=40.0, unsafe=-40.0, precision=1e-8))
-    return max(0.0, -(radius + log_total(tilt)) / tilt)
+        lost, tilted = float(masses @ np.expm1(-tilt * depths)), masses * np.exp(-tilt * depths)
+        total = float(tilted.sum())
+        log_total = math.log1p(lost) if lost > -0.5 else math.log(total)
+        mean = float(tilted @ depths) / total
+        divergence = -tilt * mean - log_total
+        growth = tilt**2 * float(tilted @ (depths - mean) ** 2) / total
+        low, high = (low, log_tilt) if divergence >= radius else (log_tilt, high)
+        step = math.inf
+        if min(divergence, growth, radius) > 0:
+            step = (math.log(radius) - math.log(divergence)) * divergence / growth
+        if min(abs(step), high - low) < 1e-8:
+            return max(0.0, -(radius + log_total) / tilt)
+        inside = low < log_tilt + step < high and abs(step) < 0.9 * (high - low)
+        log_tilt = log_tilt + step if inside else (low + high) / 2

@@ -139,6 +139,11 @@ class HeldOutMean(Evidence):
 
     rule: Literal["held-out-mean/1"] = "held-out-mean/1"
     method: MeanBound = "gaffke"
+    ratio_bound: Literal["tangent"] | None = Field(
+        default=None,
+        description="How a likelihood ratio is bounded on many values. If absent, by a band on all "
+        "tails, which is looser on most rows.",
+    )
     pooling: Literal["betting"] | None = Field(
         default=None,
         description="How strata are pooled under a change of their shares. If absent, by Fisher's "
