@@ -66,6 +66,7 @@ class MeanMeasure:
         return HeldOutMean(
             strata=stored_strata(samples),
             pooling="betting",
+            ratio_bound="tangent",
             clustered=None if census.clusters is None else True,
             weight_cap=cap and float(cap),
             observed=census.observed if self.metric.is_in_target_loss else None,
