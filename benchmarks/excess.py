@@ -4,6 +4,7 @@ Rows are drawn with replacement from real tables, so the true excess is known. T
 times the norm B of the population's best model, and S is the largest row norm with the intercept's
 1. With N = 2n rows, d coefficients and M = ln(1 + e^(BS)), the textbook baseline is
 2·(2B·√(d/N) + M·√(ln(2/δ)/(2N))). Each table's figure is its median over three draws.
+Cross-entropy is measured on seven tables of three to five classes.
 """
 
 import math
@@ -14,9 +15,10 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import bridgecontract as bc
 from benchmarks.harness import Figure
-from benchmarks.populations import FURTHER, REGRESSION, SIX, Population, population
+from benchmarks.populations import FURTHER, MANY_CLASSES, REGRESSION, SIX, Population, population
 
 TARGETS = {5_000: 6, 20_000: 30, 100_000: 200}
+OVER_TRUTH = {("logistic", 5_000): 10, ("cross-entropy", 20_000): 15}
 DRAWS = 3
 COVERAGE_DRAWS = 25
 DELTA = 0.05
@@ -34,9 +36,12 @@ def measure() -> Iterator[Figure]:
                 f"from {min(tighter):.0f} to {max(tighter):.0f}",
                 at_least=target,
             )
-        yield _over_truth(f"logistic loss, n = {n:,}", list(runs.values()))
+        yield _over_truth("logistic", n, list(runs.values()))
         squared = [_runs(population(name), n, DRAWS, rng) for name in REGRESSION]
-        yield _over_truth(f"squared loss, n = {n:,}", squared)
+        yield _over_truth("squared", n, squared)
+    for n in 5_000, 20_000:
+        many = [_runs(population(name), n, DRAWS, rng) for name in MANY_CLASSES]
+        yield _over_truth("cross-entropy", n, many)
     bounds, truths = np.hstack(
         [_runs(population(name), 2_000, COVERAGE_DRAWS, rng) for name in SIX + FURTHER + REGRESSION]
     )
@@ -54,7 +59,7 @@ def _runs(table: Population, n: int, draws: int, rng: np.random.Generator) -> np
     found = []
     while len(found) < draws:
         train = table.draw(n, rng)
-        model = (LogisticRegression() if table.is_binary else LinearRegression()).fit(*train)
+        model = (LogisticRegression() if table.has_classes else LinearRegression()).fit(*train)
         if np.linalg.norm(np.append(model.coef_, model.intercept_)) <= table.weight_norm:
             holdout = table.draw(n, rng)
             excess = bc.excess_risk(model, train=train, holdout=holdout, model_class=model_class)
@@ -69,7 +74,8 @@ def _baseline(table: Population, n: int) -> float:
     return float(2 * (2 * table.weight_norm * math.sqrt(coefficients / rows) + spread))
 
 
-def _over_truth(title: str, runs: list[np.ndarray]) -> Figure:
+def _over_truth(loss: str, n: int, runs: list[np.ndarray]) -> Figure:
     bounds, truths = np.hstack(runs)
     detail = f"{np.sum(bounds < truths)} misses in {len(bounds)} draws"
-    return Figure(f"Bound over true excess, {title}", float(np.median(bounds / truths)), detail)
+    title, ratio = f"Bound over true excess, {loss} loss, n = {n:,}", np.median(bounds / truths)
+    return Figure(title, float(ratio), detail, at_most=OVER_TRUTH.get((loss, n)))

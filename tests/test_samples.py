@@ -21,6 +21,7 @@ RECORDED = {
     "candidates-penalized": ("reference-bounded", [0.22172045, 0.55192515]),
     "class-gap-curvature": ("certified", [0.2527514, 0.2527514]),
     "class-gap-floor": ("certified", [0.16043842, 0.23112389]),
+    "class-gap-three-classes": ("certified", [0.1140153, 0.41160393]),
     "codebook-deviation": ("certified", [0.16556823]),
     "codebook-held-out": ("reference-bounded", [0.16926938, 0.25503915]),
     "convergence": ("reference-bounded", [1.024e-06]),

@@ -11,6 +11,7 @@ from benchmarks.audit import (
     held_out,
     joint,
     kmeans,
+    many_classes,
     shifts,
     training,
 )
@@ -24,7 +25,7 @@ TOPICS = {
     "Composition and rounding": composition.CASES,
     "Calibration": calibration.CASES,
     "Deviation": deviation.CASES,
-    "Excess risk": excess.CASES,
+    "Excess risk": excess.CASES + many_classes.CASES,
     "Fitted models": training.CASES + kmeans.CASES,
     "Convergence": convergence.CASES,
 }

@@ -7,7 +7,7 @@ poor models, and on good ones the curvature rule is held against the bet that it
 from functools import cache, partial
 
 import numpy as np
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import bridgecontract as bc
@@ -28,6 +28,7 @@ from benchmarks.audit.linear import (
 )
 from benchmarks.audit.studies import SAMPLED_DELTA, coins
 from benchmarks.populations import population
+from bridgecontract.records.evidence.excess import ParabolaExcess
 
 CONFIDENCE = 1 - SAMPLED_DELTA
 _UNIT_CLASS = bc.LinearClass(weight_norm=1, input_norm=1.5)
@@ -90,6 +91,12 @@ def _signed(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, counts / len(y)
 
 
+def bet_matrix(gradients: np.ndarray, shares: np.ndarray, *, reach: float, nats: float):
+    """The rule's norm of a step v is √(vᵀMv), where M² = reach⁴ + (variance / nats)²."""
+    scaled = gradients.T * shares @ gradients / nats
+    return linalg.sqrtm(reach**4 * np.eye(len(scaled)) + scaled @ scaled).real
+
+
 def exact_bet(loss: str, model: np.ndarray, train, holdout, *, input_norm: float, delta: float):
     """Step 1 of the curvature rule, with none of the later steps' approximations.
 
@@ -104,11 +111,11 @@ def exact_bet(loss: str, model: np.ndarray, train, holdout, *, input_norm: float
 
     longest = np.hypot(input_norm, 1)
     reach = longest * np.abs(slope(np.array([-1, 1]) * longest * np.linalg.norm(model))).max()
+    matrix = bet_matrix(seen * slope(seen @ model)[:, None], seen_shares, reach=reach, nats=nats)
 
     def bet(members: np.ndarray) -> np.ndarray:
         steps = members - model
-        variances = (steps @ seen.T * slope(seen @ model)) ** 2 @ seen_shares
-        norms = np.sqrt(reach**2 * (steps**2).sum(axis=1) + variances / (2 * nats)) + 1e-300
+        norms = np.sqrt((steps @ matrix * steps).sum(axis=1)) + 1e-300
         gains = value(rows @ model) - value(members @ rows.T)
         return norms * (nats - np.log1p(-gains / norms[:, None]) @ shares)
 
@@ -149,6 +156,32 @@ def _above_the_bet(law: Law, loss: str, rng, *, rows=(100, 10_000), members=MEMB
     return Trial([margin], frozenset(["curvature"]))
 
 
+@cache
+def _fitted_contract() -> bc.Contract:
+    rng = np.random.default_rng(0)
+    train, holdout = LOGISTIC.draw(500, rng), LOGISTIC.draw(500, rng)
+    model = fitted(LogisticRegression(), *train)
+    return bc.certify(model, train=train, holdout=holdout, model_class=MEMBERS, comparator="bayes")
+
+
+def _stored_parabola(rng):
+    """A stored parabola lies above the bet, so its bound must lie above the parabola."""
+    contract, (gain, slope, per_nat, curvature) = _fitted_contract(), rng.uniform(0.01, 0.1, 4)
+    span = contract.spans.estimation
+    stored = ParabolaExcess(
+        **{name: getattr(span.evidence, name) for name in ("loss", "measured_in", "norm", "n")},
+        **dict.fromkeys(["gain_per_nat", "slope_per_nat"], per_nat),
+        gain=gain,
+        slope=slope,
+        curvature=curvature,
+        radius=25,
+    )
+    result = contract.replace(spans=bc.Spans(estimation=span.replace(evidence=stored))).evaluate()
+    t, price = np.linspace(0, 50, 10**4), -per_nat * np.log(span.confidence.delta) / stored.n
+    heights = gain + price + (slope + price) * t - curvature * t * np.minimum(t, 25) / 2
+    return Trial.of_partial(result, heights.max())
+
+
 def _on_a_line(log_odds) -> Law:
     inputs = np.linspace(-1.5, 1.5, 15)
     return Law(inputs[:, None], np.full(15, 1 / 15), special.expit(log_odds(inputs)))
@@ -187,6 +220,9 @@ CASES = [
             fault=TooTight(0.3),
         )
         for name, trial in _BETS.items()
+    ),
+    Sampled(
+        "a stored parabola", _stored_parabola, trials=60, delta=0, covers=["excess-curvature/1"]
     ),
     _case(
         "excess: a nearly linear loss, where the rules are tightest",

@@ -164,7 +164,7 @@ CASES = [
     _case(
         "Bayes route: error rate",
         partial(_bayes_route, "logistic", 0.01),
-        covers=["bayes", "declared-approximation/1", "excess-curvature/1"],
+        covers=["bayes", "declared-approximation/1", "excess-curvature/2"],
     ),
     _case(
         "Bayes route: costs",

@@ -7,7 +7,7 @@ from scipy.special import logit
 
 from bridgecontract.base.arrays import Floats, finite_floats
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import pad_down, round_down
+from bridgecontract.base.rounding import pad_down, pad_up, round_down
 from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.fitted.estimators.member import LinearMember
@@ -33,10 +33,14 @@ def approximation_floor(
     """
     limits, rows = member.limits, member.holdout
     assert rows is not None
-    ends = np.array(_score_range(member))
-    worst = limits.loss(np.array(limits.label_range)).values(ends[None, ::-1]).max()
+    if limits.classes:
+        low, high = np.log(_LEAST_PROBABILITY), 0.0
+        worst = pad_up(np.log1p((limits.classes - 1) / _LEAST_PROBABILITY), scale=limits.classes)
+    else:
+        low, high = _score_range(member)
+        worst = limits.loss(np.array(limits.label_range)).values(np.array([[high, low]])).max()
     ours = rows.loss.values(rows.design.scores(member.coefficients))
-    theirs = rows.loss.values(np.clip(scores, *ends)[None])
+    theirs = rows.loss.values(np.atleast_2d(scores).clip(low, high))
     lag = summarize(theirs - ours, low=-limits.largest_loss(member.norm), high=float(worst))
     return max(0.0, round_down(pad_down(-sample_upper(lag, delta=delta) - excess, scale=excess)))
 
@@ -56,9 +60,13 @@ def challenger_scores(challenger: Any, inputs: Any, member: LinearMember, classe
         set(own) == set(classes), f"the challenger is for the classes {own[:10]}, not {classes}"
     )
     if method == "predict":
-        chance = np.where(output == classes[1], 1 - _DOUBT_OF_A_LABEL, _DOUBT_OF_A_LABEL)
+        is_named = np.array([output == label for label in classes])
+        chances = np.where(is_named, 1 - _DOUBT_OF_A_LABEL, _DOUBT_OF_A_LABEL / (len(own) - 1))
     else:
-        chance = finite_floats(output, name, ndim=2)[:, own.index(classes[1])].clip(0, 1)
+        chances = finite_floats(output, name, ndim=2).T[list(map(own.index, classes))].clip(0, 1)
+    if member.limits.classes:
+        return np.asarray(np.log(np.maximum(chances, _LEAST_PROBABILITY)))
+    chance = chances[1]
     loss = member.limits.loss_name
     if loss == "logistic":
         return np.asarray(logit(chance))

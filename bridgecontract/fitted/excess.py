@@ -1,18 +1,15 @@
 """How much more risk a fitted linear model has than the best member of its declared class."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import confidence_of, delta_of, round_down, round_up
-from bridgecontract.bounds.excess.curvature import curvature_applies, curvature_summary
+from bridgecontract.bounds.excess.curvature import Peak, curvature_applies, curvature_excess
 from bridgecontract.bounds.excess.floor import class_floor
 from bridgecontract.bounds.excess.limits import ClassLimits
 from bridgecontract.bounds.excess.rules import (
-    CurvatureSummary,
-    curvature_excess,
     floor_excess,
     share_of,
     textbook_excess,
@@ -61,7 +58,7 @@ class ExcessRisk:
     training_loss: float
     training_floor: float
     floor: FloorInputs | None
-    curvature: CurvatureSummary | None
+    curvature: Peak | None
 
     @property
     def upper(self) -> float:
@@ -108,12 +105,18 @@ def excess_risk(
     """Bound how far a linear model's risk is above that of the best model in its class.
 
     Risk is the population mean of the estimator's loss with no penalty and no weights, however the
-    model was fitted: logistic in nats, (score − y)², hinge or squared hinge. In a pipeline, the
-    class is linear in the features that reach the last step. Without `holdout`, only the loose
-    textbook rule applies.
+    model was fitted: logistic or cross-entropy in nats, (score − y)², hinge or squared hinge. In a
+    pipeline, the class is linear in the features that reach the last step.
+
+    Args:
+        estimator: a fitted scikit-learn model.
+        train: the pair (X, y) that it was fitted on.
+        holdout: a pair (X, y) of fresh rows. Without it, only the loose textbook rule applies.
+        model_class: limits on the coefficients and the rows, declared in advance.
+        confidence: the chance that the bound holds.
 
     Claim: with probability at least `confidence`, the excess is at most `upper`.
-    Source: the three rules of `bridgecontract.bounds.excess.rules`, each with a preset share of
+    Source: the three rules of `bridgecontract.bounds.excess`, each with a preset share of
         the failure probability, so that the smallest may be taken.
     Checked: the model and every given row lie within the declared class.
     Assumed: i.i.d. rows; held-out rows played no part in fitting or selection; every row of the
@@ -135,12 +138,10 @@ def member_excess(member: "LinearMember", delta: float, method: Method = "gaffke
     bounds: dict[RuleName, float] = {}
     curvature = floor = None
     if holdout is not None and "curvature" in shares:
-        curvature = curvature_summary(
+        curvature = curvature_excess(
             limits, model, train=member.train, holdout=holdout, delta=deltas["curvature"]
         )
-        bounds["curvature"] = (
-            curvature_excess(curvature, delta=deltas["curvature"]) if curvature else math.inf
-        )
+        bounds["curvature"] = curvature.upper
     if holdout is not None:
         floor = _floor_inputs(member, holdout)
         bounds["floor"] = floor_excess(
@@ -176,13 +177,13 @@ def _shares(member: "LinearMember") -> dict[RuleName, float]:
     applies = {
         "curvature": holdout is not None and curvature_applies(member.limits, holdout),
         "floor": holdout is not None,
-        "textbook": member.fixed_features,
+        "textbook": member.fixed_features and member.limits.classes is None,
     }
     parts = {rule: part for rule, part in PARTS.items() if applies[rule]}
     require(
         parts,
-        "the model transforms its features, perhaps by steps fitted on the training rows, so those "
-        "rows alone prove nothing about its class. Pass holdout=(X, y)",
+        "training rows alone bound the excess only for one score on features that no fitted step "
+        "transforms. Pass holdout=(X, y)",
     )
     return {rule: round_down(part / sum(parts.values())) for rule, part in parts.items()}
 

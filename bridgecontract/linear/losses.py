@@ -84,18 +84,6 @@ class Loss(ABC):
     def drift(self, scores: Floats, error: float) -> Floats | float:
         """What an error in a score can cost, beyond the error times the slope."""
 
-    def secant_curvature(self, scores: Floats, steps: Floats) -> Floats:
-        """Twice each loss's height above its tangent after a step, over the step squared.
-
-        It is rounded down, and is for losses of one score.
-        """
-        moved = scores + steps
-        steps, before, after = (moved - scores)[0], self.values(scores), self.values(moved)
-        tangent = steps * self.slopes(scores)[0]
-        margin = 4 * MARGIN * (np.abs(before) + np.abs(after) + np.abs(tangent))
-        bends: Floats = 2 * (after - before - tangent - margin) / steps**2
-        return np.maximum(bends, 0)
-
     def least_minorants(self, scores: Floats, slopes: Floats) -> Floats | float:
         """Shrinking parts of a slope leaves its minorant above this or above where it was."""
         return self.lowest
@@ -335,39 +323,6 @@ class Piecewise(Loss):
     def smoothed(self, center: Floats, width: float) -> "Piecewise":
         """The loss whose conjugate is larger by width·(u − center)²/2, up to a constant."""
         return replace(self, targets=self.targets - width * center[0], softness=width)
-
-
-@dataclass(frozen=True, eq=False)
-class Tilted(Loss):
-    """weight·ℓ(z) + tilt·z, with a positive weight and a tilt for each row."""
-
-    loss: Loss
-    weights: Floats
-    tilt: Floats
-
-    def values(self, scores: Floats) -> Floats:
-        values: Floats = self.weights * self.loss.values(scores) + (self.tilt * scores).sum(axis=0)
-        return values
-
-    def slopes(self, scores: Floats) -> Floats:
-        return self.weights * self.loss.slopes(scores) + self.tilt
-
-    def curvature(self, scores: Floats, slopes: Floats) -> Curvature:
-        return Curvature(
-            self.weights * self.loss.curvature(scores, self.loss.slopes(scores)).diagonal
-        )
-
-    def feasible(self, slopes: Floats) -> Floats:
-        return self.weights * self.loss.feasible((slopes - self.tilt) / self.weights) + self.tilt
-
-    def minorants(self, scores: Floats, slopes: Floats) -> Floats:
-        own = self.loss.minorants(scores, (slopes - self.tilt) / self.weights)
-        heights: Floats = self.weights * own + (self.tilt * scores).sum(axis=0)
-        return heights
-
-    def drift(self, scores: Floats, error: float) -> Floats | float:
-        sizes: Floats = np.abs(self.tilt * scores).sum(axis=0)
-        return self.weights * self.loss.drift(scores, error) + MARGIN * sizes
 
 
 def _entropy(shares: Floats) -> Floats:

@@ -43,9 +43,9 @@ def proposals(problem: Problem, start: Point) -> Iterator[Proposal]:
 
 
 @np.errstate(all="ignore")
-def minimize(problem: Problem, start: Floats) -> tuple[Point, Floats]:
-    """The least point of a smooth objective, to about ten digits, and slopes that balance there."""
-    return _settle(problem, problem.at(start), share=0.0, resolution=1e-10)
+def minimize(problem: Problem, start: Floats, *, resolution: float = 1e-10) -> tuple[Point, Floats]:
+    """The least point of a smooth objective, to that share of it, and slopes that balance there."""
+    return _settle(problem, problem.at(start), share=0.0, resolution=resolution)
 
 
 def _descend(problem: Problem, point: Point, *, gained: float) -> Iterator[Proposal]:

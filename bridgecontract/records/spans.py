@@ -19,7 +19,12 @@ from bridgecontract.records.evidence.candidates import (
 )
 from bridgecontract.records.evidence.convergence import Convergence, StoppingTest
 from bridgecontract.records.evidence.deviation import DeviationRule
-from bridgecontract.records.evidence.excess import ClassGap, CurvatureExcess, FloorExcess
+from bridgecontract.records.evidence.excess import (
+    ClassGap,
+    CurvatureExcess,
+    FloorExcess,
+    ParabolaExcess,
+)
 from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
@@ -46,6 +51,7 @@ EstimationEvidence = (
     | CandidateRegret
     | PenalizedSelection
     | CurvatureExcess
+    | ParabolaExcess
     | FloorExcess
 )
 CalibrationEvidence = (

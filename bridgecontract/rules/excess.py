@@ -1,20 +1,14 @@
 """The rules for excess loss within a linear class."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import pad_up
-from bridgecontract.bounds.erm.deviation import score_bound
+from bridgecontract.base.rounding import add_up, pad_up
 from bridgecontract.bounds.excess.limits import ClassLimits, ClassLoss
-from bridgecontract.bounds.excess.rules import (
-    CurvatureSummary,
-    curvature_excess,
-    floor_excess,
-    share_of,
-)
+from bridgecontract.bounds.excess.rules import floor_excess, parabola_excess, share_of
 from bridgecontract.bounds.mean.sample import Sample, require_sample
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import AbsoluteError, LogLoss, Pinball, SquaredError
@@ -24,7 +18,9 @@ from bridgecontract.records.evidence.excess import (
     ClassGap,
     CurvatureExcess,
     FloorExcess,
+    HeldOutExcess,
     LinearEvidence,
+    ParabolaExcess,
 )
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
@@ -33,6 +29,7 @@ from bridgecontract.rules.strata import remainders_of
 
 MORE_ROWS = "Use more rows, held out as well as for training, or fewer features."
 LESS_PENALTY = "Weaken the penalty, or drop weights: the solver has reached its own objective."
+CERTIFY_AGAIN = "Certify the model again at the confidence that you need."
 NOTHING_TO_GAIN = "Leave the training as it is: this gap is under 0.1% of the loss."
 
 
@@ -55,11 +52,23 @@ def unit_loss(decision: Decision, loss: ClassLoss) -> str:
     target, declared = decision.target, decision.model_class
     if isinstance(target, SquaredError) and loss == "squared":
         return target.loss
-    if isinstance(target, LogLoss) and loss == "logistic" and isinstance(declared, LinearClass):
-        reach = score_bound(weight_norm=declared.weight_norm, input_norm=declared.input_norm)
-        if reach * 1.001 < math.log1p(-target.clip) - math.log(target.clip):
+    classes = _scored_classes(decision)
+    is_log_loss = loss == ("cross-entropy" if classes else "logistic")
+    if isinstance(target, LogLoss) and is_log_loss and isinstance(declared, LinearClass):
+        wider = ClassLimits(
+            loss_name=loss,
+            weight_norm=1.001 * declared.weight_norm,
+            input_norm=declared.input_norm,
+            classes=classes,
+        )
+        if wider.largest_loss() < -math.log(target.clip):
             return target.loss
     return loss
+
+
+def _scored_classes(decision: Decision) -> int | None:
+    """The number of classes, where a linear model needs a score for each."""
+    return len(decision.class_names) if len(decision.class_names) > 2 else None
 
 
 @derive.register
@@ -98,17 +107,27 @@ def _floor(evidence: FloorExcess, context: Context) -> list[Link]:
 
 @derive.register
 def _curvature(evidence: CurvatureExcess, context: Context) -> list[Link]:
-    require(_limits_of(evidence, context).is_curved, f"the {evidence.loss} loss has no curvature")
-    stored = {field.name: getattr(evidence, field.name) for field in fields(CurvatureSummary)}
-    delta = share_of(context.delta, evidence.share)
-    bound = curvature_excess(CurvatureSummary(**stored), delta=delta)
-    if math.isinf(bound):
+    _require_curved(evidence, context)
+    if share_of(context.delta, evidence.share) < evidence.delta:
         raise Withdrawn(
-            "too-flat",
-            "At this confidence, the stored curvature does not overcome the slope.",
-            "Certify the model again at the confidence that you need.",
+            "too-flat", "The stored curvature was proved for a lower confidence.", CERTIFY_AGAIN
         )
+    return _excess_links(max(0.0, add_up(evidence.gain, evidence.rise)), context)
+
+
+@derive.register
+def _parabola(evidence: ParabolaExcess, context: Context) -> list[Link]:
+    _require_curved(evidence, context)
+    stored = {name: value for name, value in evidence if name not in HeldOutExcess.model_fields}
+    bound = parabola_excess(**stored, delta=share_of(context.delta, evidence.share))
+    if math.isinf(bound):
+        cause = "At this confidence, the stored curvature does not overcome the slope."
+        raise Withdrawn("too-flat", cause, CERTIFY_AGAIN)
     return _excess_links(bound, context)
+
+
+def _require_curved(evidence: LinearEvidence, context: Context) -> None:
+    require(_limits_of(evidence, context).is_curved, f"the {evidence.loss} loss has no curvature")
 
 
 def _limits_of(evidence: LinearEvidence, context: Context) -> ClassLimits:
@@ -121,7 +140,9 @@ def _limits_of(evidence: LinearEvidence, context: Context) -> ClassLimits:
         and (declared.weight_norm, declared.input_norm)
         == (measured.weight_norm, measured.input_norm)
         and label_range_of(decision) == measured.label_range
-        and len(decision.class_names) in ((0, 2) if evidence.loss == "squared" else (2,))
+        and _scored_classes(decision) == measured.classes
+        and (evidence.loss == "squared" or len(decision.class_names) >= 2)
+        and len(decision.class_names) != 1
     )
     if not same:
         raise Withdrawn(

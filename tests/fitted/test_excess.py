@@ -20,8 +20,8 @@ from bridgecontract.base.errors import InputError, UnsupportedModelError
 from bridgecontract.fitted.excess import excess_risk
 from bridgecontract.records.classes import LinearClass
 
-WELLS, WAGE = "carData/Wells", "ISLR/Wage"
-WIDE = LinearClass(weight_norm=3, input_norm=10, label_range=(-6, 6))
+WELLS, WAGE, TERMS = "carData/Wells", "ISLR/Wage", "modeldata/wa_churn/contract"
+WIDE = LinearClass(weight_norm=4, input_norm=10, label_range=(-6, 6))
 
 
 def split(name, n, seed=0):
@@ -35,7 +35,8 @@ def bound(model, train, holdout, model_class=WIDE, **options):
 
 
 @pytest.mark.parametrize(
-    ("name", "model"), [(WELLS, LogisticRegression()), (WAGE, LinearRegression())]
+    ("name", "model"),
+    [(WELLS, LogisticRegression()), (WAGE, LinearRegression()), (TERMS, LogisticRegression())],
 )
 def test_coverage_on_a_real_table(name, model):
     table, ratios = population(name), []
@@ -53,6 +54,7 @@ def test_coverage_on_a_real_table(name, model):
         (WELLS, LogisticRegression(class_weight={0: 4, 1: 1})),
         (WELLS, LogisticRegression(fit_intercept=False)),
         (WAGE, Lasso(alpha=0.3)),
+        (TERMS, LogisticRegression(class_weight={0: 4})),
     ],
 )
 def test_penalties_and_weights_count_as_excess(name, model):
@@ -103,11 +105,21 @@ def test_fitted_preprocessing_rules_out_the_training_rows():
     assert set(bound(LogisticRegression(), train, None).bounds) == {"textbook"}
 
 
-def test_row_order_containers_and_label_names_do_not_matter():
-    train, holdout = split(WELLS, 2000)
+def test_many_classes_need_held_out_rows():
+    train, holdout = split(TERMS, 500)
+    assert set(bound(LogisticRegression(), train, holdout).bounds) == {"curvature", "floor"}
+    with pytest.raises(InputError, match="Pass holdout"):
+        bound(LogisticRegression(), train, None)
+
+
+@pytest.mark.parametrize("name", [WELLS, TERMS])
+def test_row_order_containers_and_label_names_do_not_matter(name):
+    train, holdout = split(name, 2000)
     plain = bound(LogisticRegression(tol=1e-10), train, holdout).upper
     for container in (sparse.csr_matrix, pd.DataFrame):
-        recast = [(container(X[::-1]), np.where(y[::-1], "yes", "no")) for X, y in (train, holdout)]
+        recast = [
+            (container(X[::-1]), np.array(list("dcba"))[y[::-1]]) for X, y in (train, holdout)
+        ]
         assert bound(LogisticRegression(tol=1e-10), *recast).upper == pytest.approx(plain, rel=0.01)
 
 
@@ -170,7 +182,7 @@ def test_bad_rows_are_refused():
     [
         (RandomForestClassifier(n_estimators=2), 2),
         (CalibratedClassifierCV(LogisticRegression(), ensemble=False), 2),
-        (LogisticRegression(), 3),
+        (LinearSVC(), 3),
         (SVC(kernel="linear"), 2),
     ],
 )

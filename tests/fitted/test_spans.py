@@ -115,7 +115,7 @@ def test_rows_from_deployment_need_no_shift():
 @pytest.mark.parametrize(
     ("model", "rule"),
     [
-        (LinearSVC(), "excess-curvature/1"),
+        (LinearSVC(), "excess-curvature/2"),
         (SGDClassifier(alpha=0.01, random_state=0), "excess-floor/1"),
     ],
 )
@@ -234,7 +234,7 @@ def test_the_estimation_span_stands_without_the_optimization_span():
     ("changes", "code"),
     [
         ({"gain": 0.5}, "result-too-low"),
-        ({"radius": 1e-6}, "too-flat"),
+        ({"delta": 0.5}, "too-flat"),
         ({"loss": "squared"}, "unit-mismatch"),
         ({"norm": 6.0}, "outside-class"),
     ],
@@ -251,6 +251,58 @@ def test_edited_evidence_is_withdrawn(changes, code):
 def test_a_challenger_leaves_a_true_declaration_standing():
     forest = RandomForestClassifier(10, max_depth=5, random_state=0).fit(*TRAIN)
     assert certify(challenger=forest, **BAYES).evaluate().verdict == "certified"
+
+
+def three_classes(n, seed, bend=0.0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, size=(n, 3))
+    scores = np.column_stack([2 * X[:, 0], -2 * X[:, 1], bend * X[:, 0] * X[:, 1]])
+    return X, np.array(["a", "b", "c"])[(scores + rng.gumbel(size=(n, 3))).argmax(axis=1)]
+
+
+def certify_three_classes(model=None, *, bend=0.0, **keywords):
+    train, holdout = three_classes(4000, 0, bend), three_classes(4000, 1, bend)
+    model = (model or LogisticRegression()).fit(*train)
+    return certify(model, train=train, holdout=holdout, **keywords)
+
+
+def test_three_classes_fill_every_span():
+    contract = certify_three_classes(approximation_error=0, comparator="bayes")
+    result = bc.Contract.from_json(contract.to_json()).evaluate()
+    assert (result.verdict, result.claims[0].route) == ("certified", "bayes")
+    assert contract.spans.estimation.unit.loss == "cross-entropy"
+    assert 0 < result.bound < 0.2
+
+
+def test_the_bayes_route_covers_a_poor_model_of_three_classes():
+    model = LogisticRegression(class_weight={"a": 1, "b": 1, "c": 20})
+    result = certify_three_classes(model, **BAYES).evaluate()
+    X, y = three_classes(100_000, 2)
+    best = np.array(["a", "b", "c"])[(X * [2, -2, 0]).argmax(axis=1)]
+    assert 0.2 < np.mean(model.predict(X) != y) - np.mean(best != y) <= result.bound
+
+
+@pytest.mark.parametrize(("clip", "verdict"), [(1e-8, "certified"), (1e-6, "open")])
+def test_cross_entropy_is_the_target_only_if_no_member_is_clipped(clip, verdict):
+    contract = certify_three_classes(target=bc.LogLoss(clip), comparator="best-in-class")
+    assert contract.evaluate().verdict == verdict
+
+
+@pytest.mark.parametrize("classes", [None, 4])
+def test_evidence_for_another_number_of_classes_is_withdrawn(classes):
+    contract = certify_three_classes(**BAYES)
+    span = contract.spans.estimation
+    other = span.evidence.replace(measured_in=span.evidence.measured_in.replace(classes=classes))
+    spans = contract.spans.replace(estimation=span.replace(evidence=other))
+    assert "class-mismatch" in codes(contract.replace(spans=spans).evaluate())
+
+
+@pytest.mark.parametrize(("bend", "refuted"), [(0, False), (8, True)])
+def test_a_challenger_tests_a_declaration_on_three_classes(bend, refuted):
+    forest = RandomForestClassifier(10, max_depth=6, random_state=0)
+    forest.fit(*three_classes(4000, 0, bend))
+    contract = certify_three_classes(bend=bend, challenger=forest, **BAYES)
+    assert ("assumption-violated" in codes(contract.evaluate())) == refuted
 
 
 def test_a_challenger_refutes_a_regression_class():

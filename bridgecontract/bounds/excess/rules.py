@@ -1,11 +1,10 @@
-"""Three bounds on a model's risk, less the least risk in a linear class.
+"""Bounds on a model's risk, less the least risk in a linear class, from a few stored numbers.
 
-The last two need no bound that is uniform over the class, because the population's best member w*
-is one fixed function. Neither asks how the model was fitted.
+Only the textbook rule needs a bound that is uniform over the class. The others use that the
+population's best member w* is one fixed function, and do not ask how the model was fitted.
 """
 
 import math
-from dataclasses import dataclass
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, pad_up, require_delta, round_down, split_delta
@@ -28,10 +27,11 @@ def textbook_excess(limits: ClassLimits, *, n: int, tolerance: float, delta: flo
 
     Claim: with probability at least 1 − delta, the excess is at most the result.
     Source: `erm_excess` with `linear_class_deviation`.
-    Checked: n ≥ 1, tolerance ≥ 0, 0 < delta < 1.
+    Checked: the loss has one score; n ≥ 1, tolerance ≥ 0, 0 < delta < 1.
     Assumed: n i.i.d. training rows; the class and its features were fixed before them; the model
         is a member, and its plain mean loss on them is within `tolerance` of the class's least.
     """
+    require(limits.classes is None, "the textbook rule is for losses of one score")
     deviation = linear_class_deviation(
         n=n,
         weight_norm=limits.weight_norm,
@@ -64,74 +64,44 @@ def floor_excess(
     return max(0.0, pad_up(risk - pad_down(least * largest_loss), scale=risk))
 
 
-@dataclass(frozen=True, kw_only=True)
-class CurvatureSummary:
-    """What the curvature rule keeps of n held-out rows. `curvature` derives each number.
-
-    At a distance t from a chosen center, with L = ln(1/delta), the rule's gain function is at most
-
-        gain + gain_per_nat·L/n + (slope + slope_per_nat·L/n)·t − curvature·t·min(t, radius)/2.
-
-    With a `horizon`, that holds only where the model's distance in the bet's norm, which is at most
-    gain_per_nat + slope_per_nat·t, is within it.
-    """
-
-    n: int
-    gain: float
-    gain_per_nat: float
-    slope: float
-    slope_per_nat: float
-    curvature: float
-    radius: float
-    horizon: float | None = None
-
-    def at_center(self, *, delta: float) -> tuple[float, float]:
-        """The gain function's height and slope at the center."""
-        nats = -math.log(delta) / self.n
-        price = self.gain_per_nat * nats
-        return pad_up(self.gain + price, scale=price), pad_up(
-            self.slope + self.slope_per_nat * nats
-        )
-
-    def least_radius(self, *, delta: float) -> float:
-        """Past a larger radius the gain function falls, and with a horizon is also below 0."""
-        if self.curvature == 0:
-            return math.inf
-        height, slope = self.at_center(delta=delta)
-        to_lose = 0.0 if self.horizon is None else max(height, 0.0)
-        return pad_up(
-            (slope + math.hypot(slope, math.sqrt(2 * self.curvature * to_lose))) / self.curvature
-        )
-
-    def least_horizon(self, *, delta: float) -> float:
-        """A horizon must exceed this for the gain function to be below 0 all along it."""
-        return pad_up(self.gain_per_nat + self.slope_per_nat * self.least_radius(delta=delta))
-
-
-def curvature_excess(summary: CurvatureSummary, *, delta: float) -> float:
-    """Bound the excess by the peak of the gain function. Infinite if it has none within the radius.
+def parabola_excess(
+    *,
+    n: int,
+    gain: float,
+    gain_per_nat: float,
+    slope: float,
+    slope_per_nat: float,
+    curvature: float,
+    radius: float,
+    horizon: float | None,
+    delta: float,
+) -> float:
+    """Bound the excess by the peak of a stored parabola. Infinite if it has none within the radius.
 
     Claim: with probability at least 1 − delta, the excess is at most the result.
-    Source: derived here; the proof is in `bridgecontract.bounds.excess.curvature`.
-    Checked: the summary's signs; that the curvature overcomes the slope within the radius; that
-        the gain function is below 0 on the horizon, if there is one.
+    Source: derived here, from the bet of `curvature`. With L = ln(1/delta), and t the distance
+        from a center to w*, the stored numbers put that bet at or below
+            gain + gain_per_nat·L/n + (slope + slope_per_nat·L/n)·t − curvature·t·min(t, radius)/2.
+        With a horizon, they do so only where gain_per_nat + slope_per_nat·t, which bounds the
+        bet's norm, is within it. A bet that is below 0 there stays below 0 further out.
+    Checked: the signs; that the parabola turns within the radius, and is below 0 on the horizon.
     Assumed: i.i.d. rows within the declared ranges, that played no part in choosing the model or
         the class.
     """
-    require_count(n=summary.n)
+    require_count(n=n)
     require_delta(delta)
-    require_non_negative(
-        gain_per_nat=summary.gain_per_nat,
-        slope=summary.slope,
-        slope_per_nat=summary.slope_per_nat,
-        curvature=summary.curvature,
-        radius=summary.radius,
-    )
-    require_finite(gain=summary.gain)
-    if not summary.least_radius(delta=delta) < summary.radius:
+    require_non_negative(gain_per_nat=gain_per_nat, slope=slope, slope_per_nat=slope_per_nat)
+    require_non_negative(curvature=curvature, radius=radius)
+    require_finite(gain=gain)
+    if curvature == 0:
         return math.inf
-    if summary.horizon is not None and not summary.least_horizon(delta=delta) < summary.horizon:
+    nats = -math.log(delta) / n
+    height = pad_up(gain + gain_per_nat * nats, scale=gain_per_nat * nats)
+    slope = pad_up(slope + slope_per_nat * nats)
+    to_lose = 0.0 if horizon is None else max(height, 0.0)
+    needed = pad_up((slope + math.hypot(slope, math.sqrt(2 * curvature * to_lose))) / curvature)
+    seen = horizon is None or pad_up(gain_per_nat + slope_per_nat * needed) < horizon
+    if not (needed < radius and seen):
         return math.inf
-    height, slope = summary.at_center(delta=delta)
-    rise = slope * slope / (2 * summary.curvature)
+    rise = slope * slope / (2 * curvature)
     return max(0.0, pad_up(height + rise, scale=rise))

@@ -22,6 +22,7 @@ LOSS_NAMES: dict[str, ClassLoss] = {
     "half-squared": "squared",
     "squared-hinge": "squared-hinge",
     "hinge": "hinge",
+    "multinomial logistic": "cross-entropy",
 }
 OWN_PREDICTIONS = (
     "The model overrides how it predicts, so its coefficients may not describe its output. "
@@ -53,7 +54,7 @@ class LinearMember:
 
 
 def read_member(model: Any, model_class: LinearClass, *, train: Any, holdout: Any) -> LinearMember:
-    """Read a model with one linear score. `train` and `holdout` are pairs (X, y)."""
+    """Read a linear model of one objective. `train` and `holdout` are pairs (X, y)."""
     require(
         isinstance(model_class, LinearClass),
         "model_class must be a LinearClass(weight_norm=..., input_norm=...), declared in advance",
@@ -82,8 +83,8 @@ def _only_fit(inner: Unwrapped, y: Any) -> LinearFit:
             return fit
     raise UnsupportedModelError(
         f"no bound on excess risk is known for this {type(inner.estimator).__name__}: that needs "
-        "a linear model such as LogisticRegression, Ridge or LinearSVC, with two classes or one "
-        "target, and logistic, squared, hinge or squared hinge loss"
+        "multinomial LogisticRegression, or a linear model of two classes or one target with "
+        "logistic, squared, hinge or squared hinge loss"
     )
 
 
@@ -111,6 +112,7 @@ def _limits(estimator: Any, loss_name: ClassLoss, model_class: LinearClass) -> C
         weight_norm=model_class.weight_norm,
         input_norm=model_class.input_norm,
         label_range=label_range,
+        classes=len(estimator.classes_) if loss_name == "cross-entropy" else None,
     )
 
 
@@ -128,12 +130,13 @@ def _rows(inner: Unwrapped, y: Any, limits: ClassLimits, name: str) -> Problem:
     try:
         read = Training.read(inner.estimator, inner.X, y, None)
         if hasattr(inner.estimator, "classes_"):
-            labels = 2.0 * class_numbers(inner.estimator.classes_, read.y) - 1
+            numbers = class_numbers(inner.estimator.classes_, read.y).astype(np.float64)
+            labels = numbers if limits.classes else 2 * numbers - 1
         else:
             (labels,) = read.columns(1)
-        low, high = limits.label_range
-        cause = f"is outside label_range=({low:g}, {high:g}): declare one that every row must obey"
-        refuse_rows((labels < low) | (labels > high), labels, "y", cause)
+            low, high = limits.label_range
+            cause = f"is outside label_range=({low:g}, {high:g}): declare one that every row obeys"
+            refuse_rows((labels < low) | (labels > high), labels, "y", cause)
         design = Design(read.design.matrix, intercept=True)
         norms = design.row_norms
         cause = (

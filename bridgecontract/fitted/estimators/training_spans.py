@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from bridgecontract.base.errors import UnsupportedModelError
 from bridgecontract.base.rounding import round_down, round_up
+from bridgecontract.bounds.excess.rules import share_of
 from bridgecontract.bounds.mean.sample import Method
 from bridgecontract.fitted.challenge import approximation_floor, challenger_scores
 from bridgecontract.fitted.estimators.gap import optimization_gap
@@ -216,7 +217,9 @@ def _excess_evidence(
         **_about(member),
     }
     if excess.rule == "curvature" and excess.curvature:
-        return CurvatureExcess(**asdict(excess.curvature), **shared)
+        assert member.holdout is not None
+        n, delta = member.holdout.design.n, share_of(excess.delta, excess.shares["curvature"])
+        return CurvatureExcess(n=n, delta=delta, **asdict(excess.curvature), **shared)
     assert excess.floor is not None
     losses = as_record(excess.floor.losses)
     return FloorExcess(method=method, losses=losses, floor=excess.floor.floor, **shared)

@@ -20,14 +20,17 @@ class MeasuredIn(Record):
     label_range: tuple[Number, Number] = Field(
         strict=False, description="The range of a label. Classes count as −1 and 1."
     )
+    classes: Size | None = Field(
+        default=None, ge=3, description="The number of classes, if each has a score of its own."
+    )
 
 
 class LinearEvidence(Evidence):
     """Numbers that hold for one loss and one linear class."""
 
-    loss: Annotated[Literal["logistic", "squared", "squared-hinge", "hinge"], AnyCase] = Field(
-        description="The plain loss, with no penalty and no weights."
-    )
+    loss: Annotated[
+        Literal["logistic", "squared", "squared-hinge", "hinge", "cross-entropy"], AnyCase
+    ] = Field(description="The plain loss, with no penalty and no weights.")
     measured_in: MeasuredIn = Field(description="The class that the numbers are for.")
     norm: NonNegative = Field(description="The norm of the model's coefficients and intercept.")
 
@@ -78,6 +81,20 @@ class FloorExcess(HeldOutExcess):
 
 
 class CurvatureExcess(HeldOutExcess):
+    """The most that any member can gain on the model, proved on the held-out rows at one delta."""
+
+    rule: Literal["excess-curvature/2"] = "excess-curvature/2"
+    n: Size = Field(description="The number of held-out rows.")
+    delta: float = Field(gt=0, lt=1, description="The least failure probability that it holds for.")
+    gain: Number = Field(description="What the best fit to those rows gains on the model.")
+    rise: NonNegative = Field(description="What sampling noise and confidence add to that.")
+
+    @property
+    def summary(self) -> str:
+        return f"curvature rule on {self.n:,} held-out rows"
+
+
+class ParabolaExcess(HeldOutExcess):
     """How much any member can gain on the model, as a parabola around a center.
 
     With L = ln(1/delta), the bound is gain + gain_per_nat·L/n + (slope + slope_per_nat·L/n)² over

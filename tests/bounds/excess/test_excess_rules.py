@@ -1,5 +1,5 @@
 import math
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,13 +8,12 @@ from scipy.optimize import minimize
 from scipy.stats import binom
 
 from bridgecontract.base.errors import InputError
-from bridgecontract.bounds.excess.curvature import _bet_norm, curvature_summary
+from bridgecontract.bounds.excess.curvature import bet_norm, curvature_excess, peak_of_norm
 from bridgecontract.bounds.excess.floor import class_floor
 from bridgecontract.bounds.excess.limits import CLASS_LOSSES, ClassLimits
 from bridgecontract.bounds.excess.rules import (
-    CurvatureSummary,
-    curvature_excess,
     floor_excess,
+    parabola_excess,
     textbook_excess,
 )
 from bridgecontract.bounds.mean.summary import summarize
@@ -74,7 +73,7 @@ def test_the_curvature_bound_covers_the_bet_at_every_member(name, n, weight_norm
     limits = ClassLimits(loss_name=name, weight_norm=weight_norm, input_norm=math.sqrt(2))
     train, holdout = (noisy_rows(limits, n, seed, collinear=collinear) for seed in (2, 3))
     model, nats = np.array([[0.3, -0.1, 0.05]]), math.log(20) / n
-    root = _bet_norm(limits, model, train, nats).root
+    root = bet_norm(limits, model, train, nats).root
     own = losses_of(holdout, model)
 
     def negated_bet(w):
@@ -84,10 +83,9 @@ def test_the_curvature_bound_covers_the_bet_at_every_member(name, n, weight_norm
 
     starts = np.random.default_rng(0).normal(size=(6, 3)) * min(weight_norm, 3) / 2
     peak = -min(least_in_ball(negated_bet, weight_norm, start) for start in starts)
-    summary = curvature_summary(limits, model, train=train, holdout=holdout, delta=0.05)
-    bound = curvature_excess(summary, delta=0.05)
+    bound = curvature_excess(limits, model, train=train, holdout=holdout, delta=0.05).upper
     assert peak <= bound
-    assert n < 2000 or bound <= 1.6 * peak
+    assert n < 2000 or bound <= 1.3 * peak
 
 
 def coin_rows(heads, n):
@@ -112,13 +110,13 @@ def worst_miss(bounds, intercept):
 @pytest.mark.parametrize("intercept", [0.0, 1.5])
 def test_the_curvature_rule_covers_every_coin(intercept):
     model, n = np.array([[intercept]]), 40
-    summaries = [
-        curvature_summary(COIN, model, train=coin_rows(20, n), holdout=coin_rows(k, n), delta=0.2)
+    peaks = [
+        curvature_excess(COIN, model, train=coin_rows(20, n), holdout=coin_rows(k, n), delta=0.2)
         for k in range(n + 1)
     ]
-    assert worst_miss([curvature_excess(s, delta=0.2) for s in summaries], intercept) <= 0.2
+    assert worst_miss([peak.upper for peak in peaks], intercept) <= 0.2
     # Control: half of each bound misses too often.
-    assert worst_miss([curvature_excess(s, delta=0.2) / 2 for s in summaries], intercept) > 0.2
+    assert worst_miss([peak.upper / 2 for peak in peaks], intercept) > 0.2
 
 
 def test_the_floor_rule_covers_every_coin():
@@ -146,35 +144,50 @@ def test_the_declared_input_norm_pays_for_a_row_that_was_never_seen(declared, co
     limits = ClassLimits(loss_name="logistic", weight_norm=1.0, input_norm=declared)
     model = np.array([[0.7, 0.7]])
     excess_at_least = 0.001 * 0.7e4 - math.log(2)
-    summary = curvature_summary(limits, model, train=rows, holdout=rows, delta=0.05)
-    assert (curvature_excess(summary, delta=0.05) >= excess_at_least) == covers
+    peak = curvature_excess(limits, model, train=rows, holdout=rows, delta=0.05)
+    assert (peak.upper >= excess_at_least) == covers
 
 
-SUMMARY = CurvatureSummary(
-    n=100, gain=0.01, gain_per_nat=2.0, slope=0.1, slope_per_nat=10.0, curvature=0.5, radius=1.0
+@pytest.mark.parametrize("size", [0, 1e-4, 1, 100])
+def test_the_peak_of_a_norm_is_just_above_a_search_on_the_circle(size):
+    rng, turns = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 10**5)
+    (offset, pull), matrix = size * rng.normal(size=(2, 2)), rng.normal(size=(2, 2))
+    units = np.column_stack([np.cos(turns), np.sin(turns)])
+    found = np.max(units @ offset + ((units @ matrix + pull) ** 2).sum(axis=1) / 2)
+    assert found <= peak_of_norm(offset, matrix, pull) <= 1.0001 * found
+
+
+PARABOLA = partial(
+    parabola_excess,
+    n=100,
+    gain=0.01,
+    gain_per_nat=2.0,
+    slope=0.1,
+    slope_per_nat=10.0,
+    curvature=0.5,
+    radius=1.0,
+    horizon=None,
 )
 
 
-def test_the_curvature_bound_is_the_peak_of_its_parabola():
-    assert curvature_excess(SUMMARY, delta=math.exp(-1)) == pytest.approx(0.01 + 0.02 + 0.04)
+def test_a_stored_parabola_gives_its_peak():
+    assert PARABOLA(delta=math.exp(-1)) == pytest.approx(0.01 + 0.02 + 0.04)
 
 
 def test_a_peak_beyond_the_radius_proves_nothing():
-    assert curvature_excess(SUMMARY, delta=1e-6) == math.inf
-    assert curvature_excess(replace(SUMMARY, curvature=0.0), delta=0.5) == math.inf
+    assert PARABOLA(delta=1e-6) == PARABOLA(curvature=0.0, delta=0.5) == math.inf
 
 
 @pytest.mark.parametrize(("horizon", "bound"), [(11.4, 0.07), (11.2, math.inf)])
 def test_a_horizon_counts_only_if_the_gain_ends_before_it(horizon, bound):
     # The parabola 0.03 + 0.2t − t²/4 ends at t = 0.93, which is 2 + 9.3 in the bet's norm.
-    near = replace(SUMMARY, horizon=horizon)
-    assert curvature_excess(near, delta=math.exp(-1)) == pytest.approx(bound)
+    assert PARABOLA(horizon=horizon, delta=math.exp(-1)) == pytest.approx(bound)
 
 
 @pytest.mark.parametrize("field", ["gain", "slope", "curvature", "radius", "n"])
 def test_nan_never_passes(field):
     with pytest.raises(InputError):
-        curvature_excess(replace(SUMMARY, **{field: math.nan}), delta=0.5)
+        PARABOLA(**{field: math.nan}, delta=0.5)
 
 
 def test_the_textbook_rule_counts_the_intercept_and_adds_the_tolerance_once():
