@@ -11,7 +11,7 @@ from bridgecontract.bounds.mean.sample import Remainders, Sample
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census, census_of
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.privacy import stored_strata
+from bridgecontract.heldout.privacy import stored_strata, with_safe_means
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Bins, Tally
 from bridgecontract.metrics.metric import Mean, Outcomes
@@ -63,7 +63,7 @@ class MeanMeasure:
             (groups[key // len(labels)], labels[key % len(labels)]): _sample(cells, outcomes, cap)
             for key, cells in _strata(units, len(groups), len(labels)).items()
         }
-        return HeldOutMean(
+        evidence = HeldOutMean(
             strata=stored_strata(samples),
             pooling="betting",
             ratio_bound="tangent",
@@ -72,6 +72,7 @@ class MeanMeasure:
             observed=census.observed if self.metric.is_in_target_loss else None,
             **fields,
         )
+        return with_safe_means(evidence)
 
     def _per_cluster(self, clusters: Tally, outcomes: Outcomes, row_cap: int | None) -> Tally:
         """Each cluster's mean, weighted by its rows that count, or by their share of it."""

@@ -17,6 +17,7 @@ from bridgecontract.bounds.mean.summary import LEAST_CELLS_PER_WEIGHT, MAX_CELLS
 from bridgecontract.records.evidence.held_out import (
     MAX_STORED_VALUES,
     AddedWeight,
+    HeldOutMean,
     Rounding,
     Stratum,
 )
@@ -53,6 +54,17 @@ def stored_strata(samples: Mapping[Key, Sample]) -> list[Stratum]:
     ]
     order = {group: place for place, (group, _) in enumerate(samples)}
     return sorted([*stored, *small_groups], key=lambda each: order.get(each.group, math.inf))
+
+
+def with_safe_means(evidence: HeldOutMean) -> HeldOutMean:
+    """The evidence, less any digits of its observed means that give back what the strata hide."""
+    if (observed := evidence.observed) is None or evidence.unknown_rows:
+        return evidence.replace(observed=None) if observed else evidence
+    unstated = sum(bool(each.rounding and each.rounding.unstated) for each in evidence.strata)
+    if not 0 < unstated < CROWD:
+        return evidence
+    short = {name: float(f"{mean:.3g}") for name, mean in observed if isinstance(mean, float)}
+    return evidence.replace(observed=observed.replace(**short))
 
 
 def _without_small_groups(samples: Mapping[Key, Sample]) -> tuple[dict[Key, Sample], list[Stratum]]:

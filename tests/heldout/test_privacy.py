@@ -90,6 +90,21 @@ def test_the_sums_of_the_remainders_do_not_give_a_few_rows_back(rare):
     assert stored(0) == stored(1e-6) != stored(0.1)
 
 
+def test_a_cell_of_many_rows_does_not_stand_at_one_of_them():
+    losses = np.random.default_rng(0).uniform(0.5, 0.6, 300_000)
+    [stratum] = strata_in(bc.certify_losses(losses))
+    assert not np.isin(stratum.values, losses).any()
+
+
+def test_the_observed_mean_gives_back_nothing_that_the_strata_hide():
+    def observed(losses, **keywords):
+        return bc.certify_losses(losses, **keywords).measurements[0].evidence.observed
+
+    assert observed([0.0] * 50 + [0.37131]) == observed([0.0] * 50 + [0.37139])
+    clusters = {"clusters": range(51), "weight_by": "row", "max_cluster_rows": 2}
+    assert observed([0.0] * 50 + [1.0], groups=["a"] * 50 + ["x"], **clusters) is None
+
+
 def test_the_mean_of_many_rows_stays_exact():
     values = np.random.default_rng(0).uniform(size=300)
     result = bc.certify_losses(values).evaluate().claims[0]

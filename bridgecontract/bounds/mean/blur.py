@@ -28,7 +28,9 @@ def blurred(sample: Sample, *, strata: int = 1) -> Sample:
     step, values = blur_step(sample, strata=strata), sample.values
     _, index = np.unique(values, return_inverse=True)
     is_landmark = np.isin(values, (sample.low, 0.0, sample.high))
-    is_rare = (np.bincount(index, sample.counts)[index] < CROWD) & ~is_landmark
+    # A cell that was rounded before may stand at the value of one of its rows.
+    is_shared = (np.bincount(index, sample.counts)[index] >= CROWD) & (sample.remainders is None)
+    is_rare = ~is_shared & ~is_landmark
     raised = np.where(is_rare, np.minimum(steps_above(values, step), sample.high), values)
     remainders = added_remainders([remainders_after(sample, raised - values)])
     if remainders is None:

@@ -14,7 +14,7 @@ from bridgecontract.bounds.mean.padding import products_rounded_up
 from bridgecontract.bounds.mean.remainders import SUM_MARGIN, remainder_deviation, remainder_floor
 from bridgecontract.bounds.mean.sample import Method, Sample, require_sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean, summarize
-from bridgecontract.bounds.roots import last_safe
+from bridgecontract.bounds.roots import first_safe, last_safe
 
 _PADDED_PRECISION = 2.0**-11
 """As a share of the distance from the observed mean to the bound."""
@@ -140,8 +140,15 @@ def _padded_upper(sample: Sample, delta: float) -> float:
     guess = mean + 2 * slack
     safe = guess if guess < sample.high and excess(guess) <= 0 else sample.high
     precision = _PADDED_PRECISION * min(slack, sample.high - mean)
-    bound = last_safe(lambda t: excess(t) <= 0, safe=safe, unsafe=mean, precision=precision)
-    return min(sample.high, bound + margin)
+    steps = 2 ** (1 + math.ceil(math.log2((safe - mean) / precision))) if precision > 0 else 1
+    step = (safe - mean) / steps
+    first = first_safe(
+        lambda place: excess(mean + place * step),
+        last=steps,
+        guess=slack / step if step else 0,
+        slope=-step * sample.mass / sample.n,
+    )
+    return min(sample.high, (safe if first == steps else mean + first * step) + margin)
 
 
 def _remainder_share(noise: float, values: Floats, counts: Floats, masses: Floats | float) -> float:

@@ -83,21 +83,19 @@ def ball_is_within(
     all_balls: bool = False,
 ) -> bool:
     """Whether `ball_upper` is at most the limit, which is often much quicker to tell."""
-    is_inside = -math.inf < sample.low < limit < sample.high < math.inf
-    if is_inside and sample.weights is not None and not is_single_law(ball):
-        steps = math.floor((limit - sample.low) / finite_width(sample) * WEIGHTED_STEPS)
-        steps -= _at_step(sample, steps) > limit
-        products = _products(sample, _at_step(sample, steps))
-        passes = steps > 0 and _worst_upper(products, ball, delta, method) <= 0
-        return passes and _plain_upper(sample, delta=delta, method=method) <= limit
-    # The band alone gives no less than Gaffke's bound does, nor than the two together.
-    is_group = sample.weights is None and sample.excluded is not None
-    if is_inside and is_group and method == "gaffke":
-        share, law_delta = _condition_share(sample, rate_lower, delta)
-        if (law := quick_law_above(sample, delta=law_delta)) is not None:
-            worst = worst_mean(law, ball, high=sample.high, share=share)
-            if worst + 1e-9 * finite_width(sample) <= limit:
-                return True
+    if -math.inf < sample.low < limit < sample.high < math.inf:
+        tested, most = sample, limit
+        if sample.weights is not None:
+            steps = math.floor((limit - sample.low) / finite_width(sample) * WEIGHTED_STEPS)
+            steps -= _at_step(sample, steps) > limit
+            tested, most = _products(sample, _at_step(sample, steps)), 0.0
+        # The band alone gives no less than Gaffke's bound does, nor than the two together.
+        uses_band = method == "gaffke" and sample.excluded is not None
+        if uses_band and _is_within_by_band(tested, ball, most, delta):
+            return True
+        if sample.weights is not None and not is_single_law(ball):
+            passes = _worst_upper(tested, ball, delta, method) <= 0
+            return passes and _plain_upper(sample, delta=delta, method=method) <= limit
     return ball_upper(sample, ball, delta=delta, method=method, all_balls=all_balls) <= limit
 
 
@@ -153,6 +151,14 @@ def _suits_tangents(sample: Sample, ball: RatioBall, method: Method) -> bool:
     is_plain = sample.excluded is None and sample.n >= MANY_ROWS and method == "gaffke"
     has_few_values = sample.support is not None and len(sample.support) <= LARGEST_SUPPORT
     return is_plain and not has_few_values and ball.upper < math.inf
+
+
+def _is_within_by_band(sample: Sample, ball: Ball, limit: float, delta: float) -> bool:
+    share, law_delta = _condition_share(sample, rate_lower, delta)
+    if (law := quick_law_above(sample, delta=law_delta)) is None:
+        return False
+    worst = worst_mean(law, ball, high=sample.high, share=share)
+    return worst + 1e-9 * finite_width(sample) <= limit
 
 
 def _worst_upper(sample: Sample, ball: Ball, delta: float, method: Method) -> float:
