@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass
+from functools import cache
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import add_deltas, confidence_of, round_down, round_up
+from bridgecontract.base.rounding import EPSILON, add_deltas, confidence_of, round_down, round_up
 from bridgecontract.bounds.mean.planning import rows_to_settle
-from bridgecontract.bounds.roots import last_safe
 from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.evaluation.result import ClaimResult, Verdict
 from bridgecontract.evaluation.routes import Bridge
@@ -127,18 +127,16 @@ class ShiftExplorer:
         limit, sign = self._claim.limit, sign_of(self._claim)
         require(limit is not None, "the claim has no limit. Give it at_most or at_least")
 
-        def holds(size: float) -> bool:
+        @cache
+        def excess(size: float) -> float:
             bound = self.bound_under(family.of_size(size))
-            return bound is not None and limit is not None and sign * bound <= sign * limit
+            return math.inf if bound is None or limit is None else sign * (bound - limit)
 
-        if holds(family.greatest_size):
+        if excess(family.greatest_size) <= 0:
             return family.greatest_size
-        if not holds(LEAST_SIZE):
-            return 0.0 if holds(0.0) else None
-        ends = {"safe": math.log(LEAST_SIZE), "unsafe": math.log(family.greatest_size)}
-        size = math.exp(last_safe(lambda log: holds(math.exp(log)), **ends, precision=1e-3))
-        short = round_down(size, 3)
-        return short if holds(short) else size
+        if excess(LEAST_SIZE) > 0:
+            return 0.0 if excess(0.0) <= 0 else None
+        return _last_size(excess, family.greatest_size)
 
     def families(self) -> Iterator[ShiftFamily]:
         """Every kind of shift that the evidence can speak of."""
@@ -169,6 +167,29 @@ class ShiftExplorer:
                         rows[name] += sum(weighed) if weights else stratum.rows
                         rows[name] -= stratum.padding.total if weights and stratum.padding else 0
         return rows
+
+
+def _last_size(excess: Callable[[float], float], greatest: float) -> float:
+    """The largest size of three digits with no excess. The least has none, the greatest some.
+
+    A bound grows about as a power of the size, so on logarithmic axes a few secants find it.
+    """
+    from scipy import optimize  # slow to load, and no other answer here needs it
+
+    room = -excess(LEAST_SIZE) or math.ulp(0.0)
+    safe = [LEAST_SIZE]
+
+    def log_growth(log_size: float) -> float:
+        size = round_down(min(max(math.exp(log_size), LEAST_SIZE), greatest), 3)
+        growth = math.log(min(max(1 + excess(size) / room, LEAST_SIZE), GREATEST_SIZE))
+        if excess(size) > 0:
+            return max(growth, EPSILON)
+        safe.append(size)
+        return min(growth, -EPSILON)
+
+    ends = math.log(LEAST_SIZE / 2), math.log(2 * greatest)
+    optimize.brentq(log_growth, *ends, xtol=5e-4, disp=False)
+    return max(safe)
 
 
 def _around(counts: Mapping[str, float], distance: float) -> dict[str, tuple[float, float]]:
