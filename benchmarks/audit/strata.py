@@ -52,7 +52,13 @@ CASES = [
     _mix("two unequal groups", [1, 9], _LAWS[:2], [(0.3, 0.3), (0.7, 0.7)], n=2000),
     _mix("twenty groups", [1] * 20, _LAWS, [(0.05, 0.05)] * 20, n=4000),
     _mix("rare losses", [30, 10, 3, 3], _RARE, [(0.2, 0.3)] * 4, n=20_000),
-    _mix("a group that may be hidden", [400, 300, 300, 2], _LAWS[:4], [(0.3, 0.4)] * 3 + [(0, 0.01)], n=2000),
+    _mix(
+        "a group that may be hidden",
+        [400, 300, 300, 2],
+        _LAWS[:4],
+        [(0.3, 0.4)] * 3 + [(0, 0.01)],
+        n=2000,
+    ),
     *(
         _spread(name, truth, sign, means, support=support)
         for name, truth, sign in [

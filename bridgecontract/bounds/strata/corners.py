@@ -12,8 +12,8 @@ from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.roots import last_safe
 from bridgecontract.bounds.strata.binary import LEVEL_MARGIN
 
-CORNERS = 9
-ROUNDNESS = 1.5
+CORNERS = 15
+ROUNDNESS = 1.45
 """At 2 the corners lie on a circle. Less favors two strata that weigh about the same."""
 
 
