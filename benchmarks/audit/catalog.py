@@ -13,12 +13,14 @@ from benchmarks.audit import (
     kmeans,
     many_classes,
     shifts,
+    strata,
     training,
 )
 
 TOPICS = {
     "Held-out means": held_out.CASES,
     "Shifts": shifts.CASES,
+    "Strata": strata.CASES,
     "Several claims, groups and clusters": joint.CASES,
     "Selection and monitoring": decisions.CASES,
     "Candidates": candidates.CASES,
