@@ -37,6 +37,10 @@ RECORDED = {
     "held-out-rates": ("certified", [-0.13505197, 0.71685575, 0.40896085]),
     "held-out-ratio-tangent": ("certified", [0.44270196]),
     "held-out-small-group": ("certified", [0.11084114, 1.0, 0.14250019, 0.5341179, 1.0]),
+    "held-out-statistics": (
+        "certified",
+        [0.78512257, 0.080200161, 0.41617957, 0.11669328, 0.06910636, 0.71945486, -0.027054677],
+    ),
     "linear-class-bridge": ("certified", [0.2]),
     "linear-class-deviation": ("certified", [0.39239156]),
     "proper-loss-bridge": ("certified", [0.0042456892]),

@@ -13,12 +13,14 @@ from benchmarks.audit import (
     kmeans,
     many_classes,
     shifts,
+    statistics,
     strata,
     training,
 )
 
 TOPICS = {
     "Held-out means": held_out.CASES,
+    "Ranking, calibration error and macro-F1": statistics.CASES,
     "Shifts": shifts.CASES,
     "Strata": strata.CASES,
     "Several claims, groups and clusters": joint.CASES,

@@ -1,7 +1,7 @@
 """Whether a limit asks for anything."""
 
 from bridgecontract.base.errors import InputError
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of_claim
 from bridgecontract.metrics.targets import Queue
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, TopShare
@@ -10,7 +10,7 @@ from bridgecontract.records.decision import Decision, TopShare
 def worst_possible(claim: Claim, decision: Decision) -> float:
     """The bound, on the claim's side, that holds for every model."""
     target = decision.target
-    outcomes = outcomes_of(decision, claim.metric)
+    outcomes = outcomes_of_claim(decision, claim)
     if claim.side == "lower":
         return outcomes.low
     between_rankings = claim.comparator in (BAYES, BEST_IN_CLASS) and not claim.groups

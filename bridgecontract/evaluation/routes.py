@@ -63,7 +63,7 @@ class Bridge:
 
     def attempt(self, claim: Claim, goal: Port, row_factor: float = 1.0) -> Attempt:
         """Walk every route to the goal, once for all the claims that differ only in their limit."""
-        subject = (claim.metric, claim.comparator, claim.group, claim.worst_of)
+        subject = (claim.subject, claim.group, claim.worst_of)
         key = (subject, claim.side, claim.in_expectation, goal, row_factor)
         if key not in self._attempts:
             self._attempts[key] = self._walk_all(claim, goal, row_factor)

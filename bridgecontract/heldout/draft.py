@@ -153,7 +153,7 @@ class Draft:
     def _shares(self) -> int:
         """The number of events that must all hold. All single-group claims on a metric are one."""
         direct = {
-            (claim.metric, claim.side, claim.group is None, tuple(claim.worst_of or ()))
+            (claim.subject, claim.side, claim.group is None, tuple(claim.worst_of or ()))
             for claim in self.claims
             if claim.comparator not in (BAYES, BEST_IN_CLASS)
         }

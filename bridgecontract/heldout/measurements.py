@@ -16,11 +16,15 @@ from bridgecontract.heldout.guards.ids import IdGuard
 from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
+from bridgecontract.heldout.macro_f1 import MacroF1Measure
 from bridgecontract.heldout.means import MeanMeasure
+from bridgecontract.heldout.ranking import RankingMeasure
+from bridgecontract.heldout.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.source import Source
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, RATES
 from bridgecontract.metrics.metric import Mean, Metric
+from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.held_out import (
     DISJOINT_IDS,
@@ -39,13 +43,18 @@ class Measure(counting.Counter, Protocol):
 
 
 @singledispatch
-def measure_of(metric: Metric) -> Measure:
+def measure_of(metric: Metric, compared: bool) -> Measure:
     raise NotImplementedError(f"nothing measures {metric}")
 
 
 @measure_of.register
-def _mean(metric: Mean) -> Measure:
+def _mean(metric: Mean, compared: bool) -> Measure:
     return MeanMeasure(metric)
+
+
+measure_of.register(RankingMetric, RankingMeasure)
+measure_of.register(Reliability, ReliabilityMeasure)
+measure_of.register(MacroF1, MacroF1Measure)
 
 
 class HeldOut:
@@ -65,7 +74,9 @@ class HeldOut:
         self._source, self._request, self._also = source, request, also
         self._prints, self._outputs_digest = Fingerprints(of_content=is_frame), outputs_digest
         self._measures = {
-            (claim.metric, claim.comparator): measure_of(METRICS[claim.metric])
+            (claim.metric, claim.comparator): measure_of(
+                METRICS[claim.metric], bool(claim.comparator)
+            )
             for claim in request.claims
             if claim.comparator not in (BAYES, BEST_IN_CLASS)
         }

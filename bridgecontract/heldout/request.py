@@ -8,6 +8,7 @@ from typing import Any, Literal, cast, get_args, get_origin
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import (
     BoundedLoss,
     CostMatrix,
@@ -64,6 +65,11 @@ class Request:
                 require(keyword.needs in given, f"{name}= needs {keyword.needs}= as well")
             if name in options and name in keywords_of(ClassOptions):
                 require(self.target.has_classes, f"{name}= does not apply: there are no classes")
+        for claim in self.claims:
+            require(
+                self.target.has_classes or not isinstance(METRICS[claim.metric], Statistic),
+                f"{claim.metric} is for a classifier, but this target has no classes",
+            )
         what = {"predictions": "a regression", "losses": "a loss of your own"}
         require(
             "actions" in self.reads or all(each.threshold is None for each in self.scorers),

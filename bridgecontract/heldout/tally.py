@@ -149,13 +149,20 @@ class Pile:
     def add(self, part: Tally) -> None:
         self._parts.append(part)
         if sum(map(len, self._parts)) > self._room:
-            self._parts = [self.total()]
+            self._parts = [self._whole().merged()]
             self._room = max(_PILED_CELLS, 3 * len(self._parts[0]))
 
     def total(self) -> Tally:
+        """Merged, but for scores that are few enough: their reader sorts them more cheaply."""
+        whole = self._whole()
+        if whole.dropped_bits != 0 or len(whole) > MAX_SCORE_CELLS:
+            return whole.merged()
+        return whole if whole.counts is None else whole.where(whole.counts > 0)
+
+    def _whole(self) -> Tally:
         first, parts = self._parts[0], self._parts
         if len(parts) == 1:
-            return first.merged()
+            return first
         bins = [part.bins for part in parts if part.bins]
         dropped = [part.dropped_bits for part in parts if part.dropped_bits is not None]
         counted = any(part.counts is not None for part in parts)
@@ -165,7 +172,7 @@ class Pile:
             {name: np.concatenate([part.sums[name] for part in parts]) for name in first.sums},
             Bins(*map(np.concatenate, zip(*bins, strict=True))) if bins else None,
             max(dropped, default=None),
-        ).merged()
+        )
 
 
 def _codes(key: Key) -> NDArray[Any]:

@@ -4,8 +4,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from bridgecontract.base.record import AnyCase
 from bridgecontract.metrics.metric import Metric, Outcomes, Rate, Regret, Risk
+from bridgecontract.metrics.statistics import (
+    AreaUnderCurve,
+    Bias,
+    CalibrationError,
+    KolmogorovSmirnov,
+    MacroF1,
+)
 
 if TYPE_CHECKING:
+    from bridgecontract.records.claims import Claim
     from bridgecontract.records.decision import Decision
 
 BAYES = "bayes"
@@ -22,6 +30,12 @@ METRICS: dict[str, Metric] = {
     "precision": Rate("precision", table=((None, 0), (None, 1)), higher_is_better=True),
     "flagged": Rate("share of rows flagged", table=((0, 1), (0, 1))),
     "missed-positives": Rate("share of rows that are missed positives", table=((0, 0), (1, 0))),
+    "auc": AreaUnderCurve("AUC", higher_is_better=True),
+    "gini": AreaUnderCurve("Gini coefficient", higher_is_better=True, low=-1.0),
+    "ks": KolmogorovSmirnov("KS statistic", higher_is_better=True),
+    "calibration-error": CalibrationError("calibration error"),
+    "bias": Bias("absolute bias of the mean prediction"),
+    "macro-f1": MacroF1("macro-F1", higher_is_better=True),
 }
 RATES = {name: metric for name, metric in METRICS.items() if isinstance(metric, Rate)}
 
@@ -34,3 +48,11 @@ else:
 def outcomes_of(decision: "Decision", metric: str, label: str | None = None) -> Outcomes:
     """The possible values of a metric over all rows, or over the rows of one true class."""
     return METRICS[metric].outcomes(decision, label)
+
+
+def outcomes_of_claim(decision: "Decision", claim: "Claim") -> Outcomes:
+    """The possible values of what a claim bounds: its metric, less any comparator's."""
+    own = outcomes_of(decision, claim.metric)
+    if claim.comparator is None or claim.metric == "regret":
+        return own
+    return Outcomes(own.low - own.high, own.high - own.low, conditional=own.conditional)

@@ -6,13 +6,28 @@ from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES, MetricName
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, RATES, MetricName
+from bridgecontract.metrics.statistics import Bias, Statistic
 from bridgecontract.records.decision import MAX_NAMES
 
 Comparator = Annotated[
     Text, AfterValidator(lambda name: fold(name) if fold(name) in (BAYES, BEST_IN_CLASS) else name)
 ]
 Side = Literal["upper", "lower"]
+MAX_BANDS = 100
+
+
+def _inner_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
+    inner = tuple(edge for edge in edges if 0 < edge < 1)
+    require(
+        inner and list(edges) == sorted({edge for edge in edges if 0 <= edge <= 1}),
+        "give the probabilities at which one band ends and the next begins, in rising order, "
+        f"as [0.05, 0.2]. Got {list(edges)[:10]}",
+    )
+    return inner
+
+
+Bands = Annotated[Many[Number], Field(max_length=MAX_BANDS + 1), AfterValidator(_inner_edges)]
 
 
 class Claim(Record):
@@ -25,7 +40,12 @@ class Claim(Record):
         description="risk is the mean target loss; regret is risk minus the comparator's.",
     )
     comparator: Comparator | None = Field(
-        default=None, description='For regret: "bayes", "best-in-class" or a frozen model\'s name.'
+        default=None,
+        description="A frozen model's name, to bound the metric minus that model's. "
+        'For regret it may be "bayes" or "best-in-class".',
+    )
+    bands: Bands | None = Field(
+        default=None, description="For bias: the edges between bands of predicted probability."
     )
     group: Label | None = Field(default=None, description="The one subgroup that it is about.")
     worst_of: Many[Label] | None = Field(
@@ -42,10 +62,22 @@ class Claim(Record):
 
     @model_validator(mode="after")
     def _is_one_statement(self) -> Self:
-        require(
-            (self.metric == "regret") == (self.comparator is not None),
-            'a claim has a comparator exactly when its metric is "regret"',
-        )
+        metric = METRICS[self.metric]
+        if isinstance(metric, Statistic):
+            require(
+                self.comparator not in (BAYES, BEST_IN_CLASS),
+                f"the {metric.noun} can be compared only with a frozen model's. Give its name",
+            )
+            require(
+                abs(self.limit or 0) <= (1 - metric.low if self.comparator else 1),
+                f"the {metric.noun} is at most 1, but the limit is {self.limit}. Write 80% as 0.8",
+            )
+        else:
+            require(
+                (self.metric == "regret") == (self.comparator is not None),
+                'a claim on a loss or a rate has a comparator exactly when its metric is "regret"',
+            )
+        require(self.bands is None or isinstance(metric, Bias), 'only "bias" takes bands')
         require(None in (self.group, self.worst_of), "give group or worst_of, not both")
         require(
             None in (self.at_most, self.at_least),
@@ -58,6 +90,11 @@ class Claim(Record):
         return self
 
     @property
+    def subject(self) -> tuple[object, ...]:
+        """Equal for claims on the same quantity, whatever their groups, sides and limits."""
+        return self.metric, self.comparator, self.bands
+
+    @property
     def limit(self) -> float | None:
         return self.at_least if self.at_most is None else self.at_most
 
@@ -65,8 +102,7 @@ class Claim(Record):
     def side(self) -> Side:
         """The side from which the metric is bounded."""
         if self.limit is None:
-            rises = self.metric in RATES and RATES[self.metric].higher_is_better
-            return "lower" if rises else "upper"
+            return "lower" if METRICS[self.metric].higher_is_better else "upper"
         return "lower" if self.at_most is None else "upper"
 
     @property

@@ -29,6 +29,12 @@ from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
 from bridgecontract.records.evidence.shift import Shift
+from bridgecontract.records.evidence.statistics import (
+    HeldOutAuc,
+    HeldOutKs,
+    HeldOutMacroF1,
+    HeldOutReliability,
+)
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
 
 # One rule to a line, so that adding one is a one-line change.
@@ -74,6 +80,10 @@ MeasurementEvidence = (
     Unknown
     | Stated
     | HeldOutMean
+    | HeldOutAuc
+    | HeldOutKs
+    | HeldOutReliability
+    | HeldOutMacroF1
     | CandidateRegret
     | CodebookExcess
     | RepeatedInputs

@@ -12,7 +12,8 @@ from bridgecontract.bounds.mean.sequential import Bets
 from bridgecontract.bounds.mean.summary import negated, summarize
 from bridgecontract.contract import Contract, Moment, Result
 from bridgecontract.evaluation.result import Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
+from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.fields import Trigger
@@ -41,7 +42,9 @@ class Monitor:
         require(claim in range(last + 1), f"claim is a position from 0 to {last}, got {claim!r}")
         watched = contract.claims[claim]
         require(
-            watched.comparator not in (BAYES, BEST_IN_CLASS) and not watched.in_expectation,
+            isinstance(METRICS[watched.metric], Mean)
+            and watched.comparator not in (BAYES, BEST_IN_CLASS)
+            and not watched.in_expectation,
             "deployment rows cannot show this claim's value. Watch a claim on the risk, on a rate "
             "or on the regret against a frozen model, by its position in claim=",
         )

@@ -21,6 +21,7 @@ from bridgecontract.bounds.shift.confidence import (
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
+from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
 from bridgecontract.rules import derive
@@ -35,6 +36,8 @@ _NO_SHIFT = TotalVariationBall(0.0)
 @derive.register
 def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
     metric, comparator = context.span.quantity, context.span.comparator
+    if not isinstance(METRICS[metric], Mean):
+        raise context.mismatch("quantity", "a metric that is a mean over the rows")
     if comparator in (BAYES, BEST_IN_CLASS) or (metric == "regret") != (comparator is not None):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
     context.expect_plain_unit(METRICS[metric].unit(context.decision.target))

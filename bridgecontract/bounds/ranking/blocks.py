@@ -87,7 +87,7 @@ def auc_difference_blocks(
     """The same for the model's AUC minus the comparator's. `rankings` are theirs, for the seed."""
     generator = _generator(rankings)
     classes = []
-    for rows in map(np.flatnonzero, (positive, ~positive)):
+    for rows in map(np.flatnonzero, (positive, np.logical_not(positive))):
         pairs = np.column_stack([scores[rows], comparator[rows]])
         order = _order_of_pairs(pairs)
         classes.append(_shuffled(pairs.take(order, axis=0), counts[rows][order], generator))

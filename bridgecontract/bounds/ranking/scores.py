@@ -49,7 +49,7 @@ class Ranking:
 
     @classmethod
     def of(cls, positive: Bools, scores: Floats, counts: Ints) -> "Ranking":
-        parts = map(np.flatnonzero, (positive, ~positive))
+        parts = map(np.flatnonzero, (positive, np.logical_not(positive)))
         return cls(*(ScoreCounts.of(scores[rows], counts[rows]) for rows in parts))
 
     @property

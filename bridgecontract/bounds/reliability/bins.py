@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.errors import require
 from bridgecontract.bounds.ranking.scores import Ranking, ScoreCounts
 
 TENTHS = np.linspace(0, 1, 11)
@@ -40,6 +41,27 @@ def binned(ranking: Ranking, edges: Floats, *, precision: float = 0.0) -> Bins:
         greatest_means=np.clip(means * (1 + precision), low, high),
         unplaced=ranking.positives.rows + ranking.negatives.rows - int(counts.sum()),
     )
+
+
+def heights_of(bins: Bins) -> Ints:
+    """How far each cell's scores lie above its lower edge in all, in whole widths of its bin.
+
+    This is all that a contract keeps of them, so a row that is alone in a cell shows only its bin.
+    """
+    above = (bins.least_means - bins.edges[:-1, None]) / np.diff(bins.edges)[:, None]
+    whole = np.floor(bins.counts * above).astype(np.int64)
+    return whole.clip(0, np.maximum(bins.counts - 1, 0))
+
+
+def bins_of_heights(
+    edges: Floats, counts: Ints, heights: Ints, *, precision: float = 0.0, unplaced: int = 0
+) -> Bins:
+    """Bins whose means allow for whatever `heights_of` dropped."""
+    require((heights <= counts).all(), "the rows of a bin lie at most its width above its edge")
+    low, high = edges[:-1, None], edges[1:, None]
+    step = (high - low) / np.maximum(counts, 1)
+    least, greatest = low + step * heights, (low + step * (heights + 1)) * (1 + precision)
+    return Bins(edges, counts, least.clip(low, high), greatest.clip(low, high), unplaced)
 
 
 def excess_predicted(bins: Bins) -> Floats:

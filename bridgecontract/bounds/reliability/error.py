@@ -53,6 +53,10 @@ def bias(bins: Bins, bands: Sequence[float] = ()) -> float:
     )
 
 
+def band_sizes(bins: Bins, bands: Sequence[float]) -> list[int]:
+    return [int(bins.counts[band].sum()) for band in _bands(bins, bands)]
+
+
 def bias_upper(bins: Bins, bands: Sequence[float] = (), *, delta: float) -> float:
     """Bound the largest |E[score − label | the row is in the band]|, over the bands.
 

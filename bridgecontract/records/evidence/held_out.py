@@ -36,6 +36,12 @@ MeanBound = Annotated[
 ]
 
 
+def clauses_after_selection(clauses: tuple[str, ...], selected_from: int | None) -> tuple[str, ...]:
+    """Rows that chose among candidates were used, but the candidates were frozen."""
+    chosen = {UNUSED_ROWS: FROZEN_CANDIDATES} if selected_from else {}
+    return tuple(chosen.get(clause, clause) for clause in clauses)
+
+
 class Rounding(Record):
     """What rounding up added to the values of a stratum."""
 
@@ -216,8 +222,7 @@ class HeldOutMean(Evidence):
         return self
 
     def assumed(self) -> tuple[str, ...]:
-        chosen = {UNUSED_ROWS: FROZEN_CANDIDATES} if self.selected_from else {}
-        return tuple(chosen.get(clause, clause) for clause in self.assumes)
+        return clauses_after_selection(self.assumes, self.selected_from)
 
     def moved_rows(self) -> Counter[str | None]:
         """The number of withheld rows, by the group that they are stored with."""

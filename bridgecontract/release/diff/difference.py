@@ -81,7 +81,7 @@ def _by_statement(evaluation: Evaluation) -> dict[tuple[object, ...], ClaimResul
     seen: Counter[object] = Counter()
     for result in evaluation.claims:
         claim = result.claim
-        about = (claim.metric, claim.comparator, claim.group, frozenset(claim.worst_of or ()))
+        about = (claim.subject, claim.group, frozenset(claim.worst_of or ()))
         statement = (*about, claim.side, claim.in_expectation)
         seen[statement] += 1
         results[(*statement, seen[statement])] = result

@@ -45,8 +45,10 @@ class Bounds:
 
     def _keys(self, claim: Claim) -> list[tuple[object, ...]]:
         counts_errors = isinstance(self._contract.decision.target, ErrorRate)
-        metric = "error-rate" if claim.metric == "risk" and counts_errors else claim.metric
-        statement = (metric, claim.comparator, claim.side, claim.in_expectation)
+        subject = (
+            Claim("error-rate") if claim.metric == "risk" and counts_errors else claim
+        ).subject
+        statement = (subject, claim.side, claim.in_expectation)
         return [(*statement, group) for group in claim.groups or [None]]
 
     def _chosen(self, results: list[ClaimResult], claim: Claim) -> ClaimResult | None:

@@ -8,7 +8,7 @@ from bridgecontract.base.record import Record, fold
 from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
 from bridgecontract.metrics.targets import Costs, ErrorRate, Queue
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.evidence import held_out
+from bridgecontract.records.evidence import held_out, statistics
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
@@ -34,6 +34,7 @@ STANDARD_CLAUSES = (
     held_out.NOT_THE_TRAINING_TABLE,
     held_out.DISJOINT_IDS,
     held_out.FILE_IS_THE_MODEL,
+    statistics.ALL_CLASSES,
 )
 """What any held-out measurement may list. The clauses of a declared shift are standard too."""
 

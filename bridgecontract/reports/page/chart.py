@@ -27,7 +27,7 @@ class Axis:
 @dataclass(frozen=True)
 class Line:
     points: tuple[Point, ...]
-    style: Literal["curve", "guide"] = "curve"
+    style: Literal["curve", "rival", "guide"] = "curve"
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Chart:
     dots: tuple[Dot, ...] = ()
     declared: tuple[float, float] | None = None
     """A shaded range across."""
+    is_square: bool = False
+    """For two axes of one scale, whose diagonal means something."""
 
 
 @dataclass(frozen=True)

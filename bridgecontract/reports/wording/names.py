@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, RATES
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
 from bridgecontract.metrics.targets import BoundedLoss
 from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision, Words
@@ -27,6 +27,8 @@ def subject_name(evaluation: Evaluation) -> str:
 def claim_name(claim: Claim, decision: Decision) -> str:
     """Such as "average cost minus that of incumbent, in group north"."""
     name = _metric_name(claim.metric, claim.comparator, decision)
+    if claim.bands:
+        name += f", in the worst band when cut at {', '.join(map(repr, claim.bands))}"
     if claim.group is not None:
         name += f", in group {claim.group}"
     if claim.worst_of:
@@ -92,5 +94,6 @@ def place_name(place: str, evaluation: Evaluation) -> str:
 
 
 def _metric_name(metric: str, comparator: str | None, decision: Decision) -> str:
-    name = in_own_words(RATES[metric].noun, decision) if metric in RATES else loss_noun(decision)
+    kind = METRICS[metric]
+    name = loss_noun(decision) if kind.is_in_target_loss else in_own_words(kind.noun, decision)
     return f"{name} minus that of {_IDEALS.get(comparator, comparator)}" if comparator else name

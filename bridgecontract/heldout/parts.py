@@ -1,0 +1,77 @@
+"""What the measures of metrics that are no mean share: which rows make each stored part."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.bounds.mean.blur import CROWD
+from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.request import Request
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.catalog import METRICS
+from bridgecontract.metrics.metric import Metric
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.evidence.statistics import Part
+
+
+def claims_on(request: Request, metric: Metric, *, compared: bool) -> list[Claim]:
+    """Those that one measurement serves."""
+    wanted = (metric, compared)
+    return [c for c in request.claims if (METRICS[c.metric], c.comparator is not None) == wanted]
+
+
+def stored_fields(
+    census: Census,
+    claims: Sequence[Claim],
+    part_of: Callable[[str | None], Part | None],
+    **fields: Any,
+) -> dict[str, Any]:
+    """The fields of a `HeldOutStatistic`. `part_of` gives None for rows that show nothing."""
+    del fields["method"], fields["groups_from_rows"]  # No bound here leans on a group's share.
+    fields["row_count"] = census.rows
+    if dependent_on := _dependence(census):
+        return fields | {"parts": (), "dependent_on": dependent_on}
+    groups = dict.fromkeys(group for claim in claims for group in claim.groups)
+    parts = {group: part_of(group) for group in (None, *groups)}
+    withheld = [group for group in groups if parts[group] is None]
+    return fields | {"parts": list(filter(None, parts.values())), "withheld": withheld or None}
+
+
+def cells_by_group(cells: Tally, census: Census) -> Iterator[tuple[str | None, Tally]]:
+    """All the cells, and then those of each group that is large enough to show.
+
+    The whole minus its groups would give away a few rows left over in small groups. So then the
+    largest group also keeps some rows back. They are drawn at random, seeded by a hash of its rows
+    as in `bounds.ranking.blocks`, which leaves it an independent sample.
+    """
+    yield None, cells
+    if "group" not in cells.keys:
+        return
+    sizes, column = census.rows_by("group"), cells.categories("group")
+    is_exposed = 0 < sum(size for size in sizes.values() if size < CROWD) < CROWD
+    largest = min(sizes, key=lambda group: (-sizes[group], group))
+    order = np.argsort(column.codes, kind="stable")
+    ends = np.cumsum(np.bincount(column.codes, minlength=len(column.names)))
+    for group, members in zip(column.names, np.split(order, ends[:-1]), strict=True):
+        kept_back = CROWD * (is_exposed and group == largest)
+        if sizes[group] - kept_back >= CROWD:
+            own = cells.where(members)
+            yield group, _without(own, kept_back) if kept_back else own
+
+
+def _without(cells: Tally, rows: int) -> Tally:
+    cells = cells.merged()
+    columns = [cells.rows, *(cells.column(name) for name in cells.keys if name != "group")]
+    seed = hashlib.sha256((np.array(columns, "<f8") + 0.0).tobytes()).digest()
+    ends = np.cumsum(cells.rows)
+    drawn = np.random.default_rng(int.from_bytes(seed)).choice(ends[-1], rows, replace=False)
+    counts = cells.rows - np.bincount(np.searchsorted(ends, drawn, "right"), minlength=len(cells))
+    return Tally(cells.keys, counts).where(counts > 0)
+
+
+def _dependence(census: Census) -> str | None:
+    """Why the rows are no plain sample, if they are not."""
+    causes = {"clusters": "clusters", "sample_weight": "sampling weights"}
+    return next((cause for name, cause in causes.items() if name in census.options), None)

@@ -1,0 +1,83 @@
+"""Measuring AUC, Gini and KS."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.blur import CROWD
+from bridgecontract.bounds.ranking.blocks import auc_blocks, auc_difference_blocks
+from bridgecontract.bounds.ranking.scores import Ranking
+from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.parts import claims_on, stored_fields
+from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.ranked import Ranked, count_scores, ranked_parts, score_precision
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.metrics.metric import COMPARATOR, MODEL
+from bridgecontract.metrics.statistics import AreaUnderCurve, RankingMetric
+from bridgecontract.records.evidence import statistics as stored
+
+CURVE_STEPS = 40
+
+
+@dataclass(frozen=True)
+class RankingMeasure:
+    """What the order of the scores shows, on all rows and in each claimed group."""
+
+    metric: RankingMetric
+    compared: bool
+
+    def count(self, rows: Scored) -> Parts:
+        return count_scores(rows)
+
+    def evidence(self, census: Census, **fields: Any) -> stored.HeldOutAuc | stored.HeldOutKs:
+        parts, is_rounded = ranked_parts(census), score_precision(census) is not None
+        require(
+            parts[None].ranking(MODEL).has_both_classes,
+            f"the {self.metric.noun} needs rows of both classes, but all have the same label",
+        )
+        is_area = isinstance(self.metric, AreaUnderCurve)
+
+        def part_of(group: str | None) -> stored.Part | None:
+            if group not in parts or not parts[group].ranking(MODEL).has_both_classes:
+                return None
+            return (self._area if is_area else self._ks)(parts[group], group, is_rounded)
+
+        claims = claims_on(census.counted.request, self.metric, compared=self.compared)
+        fields = stored_fields(census, claims, part_of, **fields)
+        curves = list(map(_curve, self._rankings(parts[None]))) if fields["parts"] else []
+        return (stored.HeldOutAuc if is_area else stored.HeldOutKs)(curves=curves, **fields)
+
+    def _rankings(self, rows: Ranked) -> list[Ranking]:
+        return [rows.ranking(model) for model in range(1 + self.compared)]
+
+    def _area(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.AucPart:
+        ours, *others = self._rankings(rows)
+        if others:
+            columns = rows.events(MODEL), rows.scores(MODEL), rows.scores(COMPARATOR), rows.counts
+            rankings = ours, others[0]
+            blocks = auc_difference_blocks(*columns, rankings=rankings, ties_unknown=is_rounded)
+        else:
+            blocks = auc_blocks(ours, ties_unknown=is_rounded)
+        return stored.AucPart(
+            group=group,
+            observed=ours.auc - sum(each.auc for each in others),
+            blocks=stratum_of(blocks.at_least),
+            blocks_at_best=stratum_of(blocks.at_most) if is_rounded else None,
+        )
+
+    def _ks(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.KsPart:
+        rankings = self._rankings(rows)
+        return stored.KsPart(
+            group=group,
+            positives=rankings[0].positives.rows,
+            negatives=rankings[0].negatives.rows,
+            observed=[each.ks() for each in rankings],
+            observed_at_best=[each.ks(ties_won=True) for each in rankings] if is_rounded else None,
+        )
+
+
+def _curve(ranking: Ranking) -> stored.Roc:
+    corners = ranking.corners(most=CURVE_STEPS, least_rows=CROWD)
+    false, true = ((rows / rows[-1]).round(3).tolist() for rows in corners)
+    return stored.Roc(false_positive_rates=false, true_positive_rates=true)

@@ -1,0 +1,173 @@
+"""From one stored part of the rows to the estimate and bounds of a metric that is no mean."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, singledispatch
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
+from bridgecontract.bounds.f1.difference import Agreement, macro_f1_difference_lower
+from bridgecontract.bounds.f1.macro import ClassCounts, macro_f1, macro_f1_lower, macro_f1_upper
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.ranking.blocks import auc_lower, auc_upper
+from bridgecontract.bounds.ranking.ks import ks_lower, ks_upper
+from bridgecontract.bounds.reliability import error
+from bridgecontract.bounds.reliability.bins import TENTHS, Bins, bins_of_heights
+from bridgecontract.metrics.catalog import METRICS
+from bridgecontract.metrics.statistics import CalibrationError
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence import statistics as stored
+from bridgecontract.records.evidence.held_out import Stratum
+from bridgecontract.rules.links import Withdrawn
+from bridgecontract.rules.strata import remainders_of
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A metric on one population. Each bound takes `delta`, and holds on its own."""
+
+    estimate: float | None
+    lower: Callable[..., float]
+    upper: Callable[..., float]
+
+    @classmethod
+    def unknown(cls, low: float, high: float) -> "Figure":
+        return cls(None, lambda delta: low, lambda delta: high)
+
+    def negated(self) -> "Figure":
+        return Figure(
+            self.estimate and -self.estimate,
+            lambda delta: -self.upper(delta=delta),
+            lambda delta: -self.lower(delta=delta),
+        )
+
+    def minus(self, other: "Figure") -> "Figure":
+        """With no use of the pairing: each of the two takes half of delta."""
+
+        def excess(first: Figure, second: Figure, delta: float) -> float:
+            half = split_delta(delta, 2)
+            return add_up(first.upper(delta=half), -second.lower(delta=half))
+
+        ours, theirs = self.estimate, other.estimate
+        return Figure(
+            None if ours is None or theirs is None else ours - theirs,
+            lambda delta: -excess(other, self, delta),
+            lambda delta: excess(self, other, delta),
+        )
+
+
+@singledispatch
+def figure_of(evidence: object, part: Any, claim: Claim, decision: Decision) -> Figure:
+    """The claim's metric, minus the comparator's if it has one, in one part of the evidence."""
+    raise NotImplementedError
+
+
+@figure_of.register
+def _auc(
+    evidence: stored.HeldOutAuc, part: stored.AucPart, claim: Claim, decision: Decision
+) -> Figure:
+    def sample(blocks: Stratum) -> Sample:
+        values, counts = np.array(blocks.values, np.float64), np.array(blocks.counts, np.int64)
+        require(counts.sum(dtype=float) <= evidence.row_count / 2, "a block has two rows or more")
+        low = -1.0 if claim.comparator else 0.0
+        return Sample(values, counts, low, 1.0, remainders=remainders_of(blocks))
+
+    lower = partial(auc_lower, sample(part.blocks), observed=part.observed)
+    upper = partial(auc_upper, sample(part.blocks_at_best or part.blocks), observed=part.observed)
+    if claim.metric == "auc":
+        return Figure(part.observed, lower, upper)
+    chance = 0.0 if claim.comparator else 1.0
+    return Figure(
+        2 * part.observed - chance,
+        lambda delta: pad_down(2 * lower(delta=delta) - chance),
+        lambda delta: pad_up(2 * upper(delta=delta) - chance),
+    )
+
+
+@figure_of.register
+def _ks(evidence: stored.HeldOutKs, part: stored.KsPart, claim: Claim, _: Decision) -> Figure:
+    sizes = {"positives": part.positives, "negatives": part.negatives}
+    best = part.observed_at_best or part.observed
+    require(len(best) == len(part.observed), "observed_at_best needs one value for each observed")
+    figures = [
+        Figure(least, partial(ks_lower, least, **sizes), partial(ks_upper, greatest, **sizes))
+        for least, greatest in zip(part.observed, best, strict=True)
+    ]
+    return _compared(figures, claim)
+
+
+@figure_of.register
+def _reliability(
+    evidence: stored.HeldOutReliability, part: stored.ReliabilityPart, claim: Claim, _: Decision
+) -> Figure:
+    bands = claim.bands or ()
+    if not set(bands) <= set(evidence.edges):
+        raise Withdrawn(
+            "bands-not-measured",
+            f"The held-out rows are not split at {list(bands)}.",
+            "Certify again with this claim.",
+        )
+
+    def figure(model: stored.BinnedModel) -> Figure:
+        bins = bins_of(evidence, model)
+        seen = next((each.value for each in model.observed if each.bands == claim.bands), None)
+        if isinstance(METRICS[claim.metric], CalibrationError):
+            require(np.array_equal(bins.edges, TENTHS), "the bins must be ten of equal width")
+            lower, upper = error.calibration_error_lower, error.calibration_error_upper
+            return Figure(seen, partial(lower, bins), partial(upper, bins))
+        return Figure(
+            seen, *(partial(b, bins, bands) for b in (error.bias_lower, error.bias_upper))
+        )
+
+    return _compared(list(map(figure, part.models)), claim)
+
+
+def bins_of(evidence: stored.HeldOutReliability, model: stored.BinnedModel) -> Bins:
+    classes = model.negatives, model.positives
+    require(
+        all(len(each.counts) == len(each.heights) == len(evidence.edges) - 1 for each in classes),
+        "each bin needs a count and a height for both classes",
+    )
+    return bins_of_heights(
+        np.array(evidence.edges),
+        np.column_stack([each.counts for each in classes]),
+        np.column_stack([each.heights for each in classes]),
+        precision=evidence.precision or 0.0,
+        unplaced=model.unplaced or 0,
+    )
+
+
+@figure_of.register
+def _macro_f1(
+    evidence: stored.HeldOutMacroF1, part: stored.MacroF1Part, claim: Claim, decision: Decision
+) -> Figure:
+    require(len(part.labeled) == len(decision.class_names), "each class needs its counts")
+    counts = [
+        ClassCounts(*map(np.array, (part.labeled, m.predicted, m.right))) for m in part.models
+    ]
+    apart = [
+        Figure(macro_f1(each), partial(macro_f1_lower, each), partial(macro_f1_upper, each))
+        for each in counts
+    ]
+    figure = _compared(apart, claim)
+    if not claim.comparator or part.agreed is None:
+        return figure
+    agreement = Agreement(np.array(part.agreed.predicted), np.array(part.agreed.right))
+    ours, theirs = counts
+    return replace(
+        figure,
+        lower=partial(macro_f1_difference_lower, ours, theirs, agreement),
+        upper=lambda delta: -macro_f1_difference_lower(theirs, ours, agreement, delta=delta),
+    )
+
+
+def _compared(figures: Sequence[Figure], claim: Claim) -> Figure:
+    require(
+        len(figures) == (2 if claim.comparator else 1),
+        "the evidence is of two models exactly when the measurement has a comparator",
+    )
+    return figures[0].minus(figures[1]) if claim.comparator else figures[0]

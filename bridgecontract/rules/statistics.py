@@ -1,0 +1,175 @@
+"""The direct route for metrics that are no mean: their groups, and the shifts that keep them."""
+
+import math
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import split_delta
+from bridgecontract.bounds.shift.balls import is_single_law
+from bridgecontract.metrics import statistics
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of_claim
+from bridgecontract.records.claims import Claim
+from bridgecontract.records.evidence import statistics as stored
+from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
+from bridgecontract.rules import derive
+from bridgecontract.rules.context import Context
+from bridgecontract.rules.figures import Figure, figure_of
+from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn
+from bridgecontract.rules.populations import ball_of
+
+_MEASURES: dict[type, type] = {
+    stored.HeldOutAuc: statistics.AreaUnderCurve,
+    stored.HeldOutKs: statistics.KolmogorovSmirnov,
+    stored.HeldOutReliability: statistics.Reliability,
+    stored.HeldOutMacroF1: statistics.MacroF1,
+}
+
+
+@derive.register
+def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> list[Link]:
+    name, comparator, kind = (
+        context.span.quantity,
+        context.span.comparator,
+        _MEASURES[type(evidence)],
+    )
+    if not isinstance(metric := METRICS[name], kind):
+        names = [name for name, metric in METRICS.items() if isinstance(metric, kind)]
+        raise context.mismatch("quantity", " or ".join(names))
+    if comparator in (BAYES, BEST_IN_CLASS):
+        raise context.mismatch("comparator", "a frozen model's name, or null")
+    context.expect_plain_unit(metric.unit(context.decision.target))
+    if evidence.dependent_on:
+        raise Withdrawn(
+            "plain-rows-needed",
+            f"The {metric.noun} has no bound for rows with {evidence.dependent_on}.",
+            "Claim a rate or a loss instead, or certify it on a plain sample of independent rows, "
+            "such as one row drawn at random from each cluster.",
+        )
+    parts = {part.group: part for part in evidence.parts}
+
+    def view(claim: Claim, *, together: bool = True, row_factor: float = 1.0) -> _Rows:
+        delta = context.delta
+        if claim.group is not None and together:
+            groups = len(parts.keys() - {None}) + len(evidence.withheld or ())
+            delta = split_delta(delta, evidence.group_claims or groups or 1)
+        return _Rows(context, evidence, parts, claim, delta, row_factor)
+
+    def carry(_: Reading, query: Query) -> Reading:
+        together = query.contract.testing == "together"
+        return view(query.claim, together=together, row_factor=query.row_factor).reading
+
+    @cache
+    def overall() -> float:
+        return view(Claim(name, comparator=comparator, at_most=1)).reading.upper
+
+    gives = context.port(name, comparator)
+    return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """One claim's view of a measurement, turned so that its bound is an upper one.
+
+    Only the truly worst group has to be covered, so each takes the whole delta. Any group could
+    give a false bound from the other side, so there they share it.
+    """
+
+    context: Context
+    evidence: stored.HeldOutStatistic
+    parts: dict[str | None, stored.Part]
+    claim: Claim
+    delta: float
+    row_factor: float
+
+    @cached_property
+    def reading(self) -> Reading:
+        place, loss, claim = self.context.place, self.context.loss, self.claim
+        uppers = {group: self._upper(figure) for group, figure in self._figures.items()}
+        upper, seen = max(uppers.values()), self.estimate or 0.0
+        bounding = worst = None
+        if claim.worst_of:
+            bounding = max(uppers, key=uppers.__getitem__)
+            worst = next((g for g, f in self._figures.items() if f.estimate == seen), None)
+        terms = (
+            Term("observed", place, seen, loss, seen, "Improve the model.", group=worst),
+            Term("sampling", place, upper - seen, loss, upper - seen, "Label more held-out rows."),
+        )
+        event = (place, claim.bands, claim.side, claim.groups, self.delta)
+        return Reading(upper, terms, {event: self.delta}, (place,), self, group=bounding)
+
+    @cached_property
+    def estimate(self) -> float | None:
+        estimates = [figure.estimate for figure in self._figures.values()]
+        return None if None in estimates else max(each or 0.0 for each in estimates)
+
+    def lower(self) -> float:
+        contract, figures = self.context.contract, self._figures.values()
+        claims = len(contract.claims) if contract.testing == "all-must-pass" else 1
+        delta = split_delta(self._per_candidate, len(figures) * claims)
+        lower = max(self._unknown.lower(delta), *(each.lower(delta=delta) for each in figures))
+        return lower if self.estimate is None else min(lower, self.estimate)
+
+    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
+        figure = self._figures.get(group)
+        return figure is not None and self._is_kept_by(populations) and self._upper(figure) <= limit
+
+    def _is_kept_by(self, populations: PopulationSet) -> bool:
+        if isinstance(populations, LabelShift):
+            return isinstance(METRICS[self.claim.metric], statistics.RankingMetric)
+        if isinstance(populations, SubgroupMix):
+            return bool(self.claim.groups)
+        ball = ball_of(populations)
+        return isinstance(populations, NoShift) or (ball is not None and is_single_law(ball))
+
+    def read_under(self, populations: PopulationSet) -> Reading:
+        if self._is_kept_by(populations):
+            return self.reading
+        metric = METRICS[self.claim.metric]
+        is_ranking = isinstance(metric, statistics.RankingMetric)
+        raise Withdrawn(
+            "shift-not-carried",
+            f"The {metric.noun} can change under this kind of shift, and no rule bounds by how "
+            "much. Its bound holds on the population of the held-out rows only.",
+            'Label rows from deployment and pass holdout_from="deployment", or claim a rate or a '
+            "loss instead. It also carries over under NoShift, "
+            + "under LabelShift, " * is_ranking
+            + "and for a claim on groups under SubgroupMix.",
+        )
+
+    def _upper(self, figure: Figure) -> float:
+        upper = min(figure.upper(delta=self._per_candidate), self._unknown.upper(self.delta))
+        if figure.estimate is None:
+            return upper
+        if self.row_factor != 1:  # A forecast, in which slack falls as the root of the rows.
+            return figure.estimate + (upper - figure.estimate) / math.sqrt(self.row_factor)
+        return max(upper, figure.estimate)
+
+    @property
+    def _per_candidate(self) -> float:
+        return split_delta(self.delta, self.evidence.selected_from or 1)
+
+    @cached_property
+    def _unknown(self) -> Figure:
+        outcomes = outcomes_of_claim(self.context.decision, self.claim)
+        return self._turned(Figure.unknown(outcomes.low, outcomes.high))
+
+    @cached_property
+    def _figures(self) -> dict[str | None, Figure]:
+        return {group: self._figure(group) for group in self.claim.groups or [None]}
+
+    def _figure(self, group: str | None) -> Figure:
+        if group in self.parts:
+            part, decision = self.parts[group], self.context.decision
+            return self._turned(figure_of(self.evidence, part, self.claim, decision))
+        require(group is not None, "no part holds all the rows")
+        if group in (self.evidence.withheld or ()):
+            return self._unknown
+        raise Withdrawn(
+            "group-not-measured",
+            f"The held-out rows are not split out for the group {group!r}.",
+            "Certify again with groups=, naming this group in a claim.",
+        )
+
+    def _turned(self, figure: Figure) -> Figure:
+        return figure.negated() if self.claim.side == "lower" else figure
