@@ -29,6 +29,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.gap_oracle import Reference
 from benchmarks.harness import Figure, in_turn
+from benchmarks.logistic import strength
 from benchmarks.populations import population
 from bridgecontract import optimization_gap
 
@@ -65,7 +66,7 @@ def default_fits() -> Iterator[tuple[object, Reference]]:
                 )
                 yield SGDClassifier("log_loss", random_state=0), Reference(X, y, loss, l2=1e-4)
             if len(y) > 1000:
-                yield LogisticRegression(C=np.inf), Reference(X, y, loss)
+                yield LogisticRegression(**strength(0)), Reference(X, y, loss)
     X, wage = real_table("ISLR", "Wage", "wage", "logwage", "region")
     for raw, y in load_diabetes(return_X_y=True, scaled=False), (X, wage.to_numpy()):
         for X in raw, scale(raw):
@@ -108,7 +109,7 @@ def workloads() -> Iterator[tuple[str, object, object, np.ndarray]]:
     X, y = population("Ecdat/HI").draw(ROWS, rng)
     for model in (
         LogisticRegression(),
-        LogisticRegression(C=np.inf),
+        LogisticRegression(**strength(0)),
         LinearSVC(),
         SGDClassifier(random_state=0),
     ):
@@ -129,7 +130,7 @@ def workloads() -> Iterator[tuple[str, object, object, np.ndarray]]:
         X,
         np.digitize(score, [-1.5, -0.5, 0.5, 1.5]),
     )
-    yield "100 columns", LogisticRegression(l1_ratio=1, solver="liblinear"), X, score > 0
+    yield "100 columns", LogisticRegression(l1_ratio=1, solver="saga"), X, score > 0
     X, score = words(rng)
     shape = "sparse, 100,000 columns"
     for model in LogisticRegression(), LinearSVC(loss="hinge"), SGDClassifier(random_state=0):

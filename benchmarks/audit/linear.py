@@ -86,7 +86,6 @@ FEW_INPUTS = Law(np.arange(20.0)[:, None], np.full(20, 0.05), 0.5 + 0.06 * (-1) 
 def fitted(estimator, X, y):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "'C' was deprecated")  # Older releases have no other.
         return clone(estimator).fit(X, y)
 
 

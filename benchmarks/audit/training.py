@@ -26,6 +26,7 @@ from benchmarks.audit.linear import (
     with_weights,
 )
 from benchmarks.audit.studies import SAMPLED_DELTA
+from benchmarks.logistic import strength
 
 CONFIDENCE = 1 - SAMPLED_DELTA
 
@@ -60,7 +61,7 @@ def _in_class_route(rng):
     claims = [bc.Claim("regret", comparator="best-in-class")]
     model, contract = _certified(
         LOGISTIC,
-        partial(fitted, LogisticRegression(C=0.003)),
+        partial(fitted, LogisticRegression(**strength(333))),
         rng,
         target=bc.LogLoss(1e-6),
         claims=claims,
@@ -116,7 +117,8 @@ def _objective(model, X, y) -> float:
     loss = "logistic"
     if isinstance(model, LinearSVC):
         loss, weights = model.loss.replace("_", "-"), np.append(weights, model.intercept_)
-    penalty = weights @ weights / (2 * model.C * len(y))
+    alpha = model.alpha if hasattr(model, "alpha") else 1 / model.C
+    penalty = alpha * weights @ weights / (2 * len(y))
     return MARGIN_LOSSES[loss][0]((2 * y - 1) * scores).mean() + penalty
 
 
@@ -135,13 +137,13 @@ def _gap(estimator, rng):
 
 
 def _gap_in_a_contract(rng):
-    model, (X, y), truth = _stopped_short(LogisticRegression(C=1), rng)
+    model, (X, y), truth = _stopped_short(LogisticRegression(), rng)
     return Trial.of_partial(bc.certify(model, train=(X, y), holdout=(-X, y)).evaluate(), truth)
 
 
 def _class_gap(rng):
     X, y = BENT.draw(200, rng)
-    model = fitted(LogisticRegression(C=0.05), X, y)
+    model = fitted(LogisticRegression(**strength(20)), X, y)
     contract = bc.certify(model, train=(X, y), holdout=BENT.draw(50, rng), model_class=MEMBERS)
     alone = contract.replace(spans=bc.Spans(optimization=contract.spans.optimization))
     truth = Law(X, np.full(200, 1 / 200), y).excess("logistic", model)

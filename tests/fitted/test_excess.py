@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
+from benchmarks.logistic import strength
 from benchmarks.populations import population
 from bridgecontract.base.errors import InputError, UnsupportedModelError
 from bridgecontract.fitted.excess import excess_risk
@@ -50,7 +51,7 @@ def test_coverage_on_a_real_table(name, model):
 @pytest.mark.parametrize(
     ("name", "model"),
     [
-        (WELLS, LogisticRegression(C=1e-4)),
+        (WELLS, LogisticRegression(**strength(10_000))),
         (WELLS, LogisticRegression(class_weight={0: 4, 1: 1})),
         (WELLS, LogisticRegression(fit_intercept=False)),
         (WAGE, Lasso(alpha=0.3)),
@@ -67,7 +68,7 @@ def test_penalties_and_weights_count_as_excess(name, model):
 
 def test_the_comparator_stays_inside_a_small_class():
     small = LinearClass(weight_norm=0.1, input_norm=10)
-    model = LogisticRegression(C=1e-5, fit_intercept=False)
+    model = LogisticRegression(**strength(100_000), fit_intercept=False)
     table = population(WELLS)
     result = bound(model, *split(WELLS, 20_000), small)
     assert 0.01 < result.upper < table.excess(model) / 2

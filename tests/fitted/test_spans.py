@@ -21,6 +21,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 import bridgecontract as bc
+from benchmarks.logistic import strength
 from benchmarks.populations import population
 
 CLASS = bc.LinearClass(weight_norm=5, input_norm=2)
@@ -84,7 +85,10 @@ def test_without_a_declaration_the_surrogate_excess_still_stands(comparator):
 
 @pytest.mark.parametrize(
     ("model", "advice"),
-    [(LogisticRegression(max_iter=1), "more iterations"), (LogisticRegression(C=1e-3), "penalty")],
+    [
+        (LogisticRegression(max_iter=1), "more iterations"),
+        (LogisticRegression(**strength(1_000)), "penalty"),
+    ],
 )
 def test_the_ledger_tells_a_short_fit_from_a_strong_penalty(model, advice):
     with warnings.catch_warnings(action="ignore"):

@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 import bridgecontract as bc
+from benchmarks.logistic import strength
 
 
 def two_inputs(n, seed):
@@ -30,7 +31,7 @@ def certify(model, draw, **keywords):
 @pytest.mark.parametrize("comparator", ["best-in-class", "bayes"])
 def test_a_radius_shrunk_to_an_untrained_model_certifies_no_regret(comparator):
     """The ball holds a scaled Bayes rule, and the model's regret is 0.24."""
-    untrained = LogisticRegression(C=1e-5, solver="liblinear")
+    untrained = LogisticRegression(**strength(100_000), fit_intercept=False)
     tiny = bc.LinearClass(weight_norm=0.01, input_norm=1.1)
     result = certify(untrained, two_inputs, model_class=tiny, comparator=comparator).evaluate()
     assert result.partial.bound < 0.01
@@ -80,7 +81,7 @@ SQUARE = {"model_class": bc.LinearClass(weight_norm=5, input_norm=1.5), "compara
 
 
 def test_a_challenger_that_does_no_better_supports_nothing():
-    challenger = LogisticRegression(C=0.1).fit(*xor(2000, 0))
+    challenger = LogisticRegression(**strength(10)).fit(*xor(2000, 0))
     result = certify(LogisticRegression(), xor, challenger=challenger, **SQUARE).evaluate()
     assert (result.verdict, result.bound) == ("open", None)
 

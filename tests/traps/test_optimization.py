@@ -7,6 +7,7 @@ from sklearn.svm import SVC
 
 import bridgecontract as bc
 from benchmarks.gap_oracle import Reference
+from benchmarks.logistic import strength
 from bridgecontract.duality.result import OptimizationGap
 from bridgecontract.fitted.estimators.span import optimization_span
 from bridgecontract.heldout.draft import Draft
@@ -87,7 +88,7 @@ def test_a_floor_over_other_models_says_nothing_of_a_linear_class(model, loss):
 
 
 def test_a_weighted_gap_is_not_a_gap_on_the_plain_loss():
-    model = LogisticRegression(C=np.inf, class_weight="balanced").fit(X, Y)
+    model = LogisticRegression(**strength(0), class_weight="balanced").fit(X, Y)
     gap = bc.optimization_gap(model, X, Y)
     assert evaluate(contract(gap, "lines", "weighted-logistic")).bound < 1e-6
     data = contract(gap, "lines", "logistic")
@@ -98,7 +99,7 @@ def test_a_weighted_gap_is_not_a_gap_on_the_plain_loss():
 
 def test_a_small_gradient_is_not_a_small_gap():
     x, y = np.array([[-1e-4], [1e-4]]), [0, 1]
-    model = LogisticRegression(C=np.inf).fit(x, y)
+    model = LogisticRegression(**strength(0)).fit(x, y)
     model.coef_[:] = 0  # Where the default tolerance leaves it, with a gradient of 0.00005.
     gap = bc.optimization_gap(model, x, y)
     assert gap.stopped_short

@@ -17,6 +17,7 @@ from sklearn.svm import SVC, LinearSVC, NuSVC
 
 import bridgecontract as bc
 from benchmarks.gap_oracle import Reference
+from benchmarks.logistic import strength
 from tests.duality.cases import assert_brackets, table, timestamps
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -99,7 +100,7 @@ def test_the_solvers_own_report_is_ignored():
 
 def test_unpenalized_classes_of_which_one_is_separable():
     X, y = load_iris(return_X_y=True)
-    model = lm.LogisticRegression(C=np.inf).fit(X, y)
+    model = lm.LogisticRegression(**strength(0)).fit(X, y)
     optimum = Reference(X[y > 0], y[y > 0] - 1, "logistic").optimum() * 2 / 3
     objective = Reference(X, y, "multinomial").objective(coefficients(model))
     gap = bc.optimization_gap(model, X, y)
@@ -110,7 +111,7 @@ def test_unpenalized_classes_of_which_one_is_separable():
 def test_the_result_names_its_objective():
     X, y = table("logistic")
     weights = np.arange(30.0)
-    model = lm.LogisticRegression(C=2, class_weight={0: 3}).fit(X, y, weights)
+    model = lm.LogisticRegression(**strength(0.5), class_weight={0: 3}).fit(X, y, weights)
     gap = bc.optimization_gap(model, X, y, weights)
     total = weights @ np.where(y == 0, 3, 1)
     assert (gap.loss, gap.penalty, gap.n, gap.problems) == ("logistic", "l2", 30, 1)
@@ -180,7 +181,7 @@ class OwnFit(lm.Ridge):
         (SVC(kernel="poly", coef0=-1), "semidefinite"),
         (SVC(kernel=lambda a, b: a @ b.T), "semidefinite"),
         (LinearSVC(multi_class="crammer_singer"), "Crammer"),
-        (lm.LogisticRegressionCV(Cs=2, cv=2, refit=False), "refit=True"),
+        (lm.LogisticRegressionCV(cv=2, refit=False), "refit=True"),
     ],
 )
 def test_an_unsupported_model_gets_its_reason(model, reason):

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, LinearSVC
 
+from benchmarks.logistic import HAS_ALPHA, strength
 from bridgecontract.base.errors import InputError, UnsupportedModelError
 from bridgecontract.fitted.estimators.gap import optimization_gap
 from bridgecontract.fitted.estimators.parameters import unknown_defaults
@@ -42,12 +43,15 @@ def assert_converged(model, rows, y, *, within=1e-8):
     assert optimization_gap(model, rows, y, WEIGHTS**2).lower > 20 * within
 
 
-FOLDS = {"Cs": [0.3, 0.5], "cv": 2}
+FOLDS = {"alphas": [3, 2], "cv": 2} if HAS_ALPHA else {"Cs": [0.3, 0.5], "cv": 2}
 CLASSIFIERS = [
-    *(logistic(0, C=0.5, solver=name) for name in ["lbfgs", "newton-cg", "newton-cholesky", "sag"]),
-    logistic(1, C=0.5, solver="saga"),
-    logistic(0.3, C=0.5, solver="saga"),
-    logistic(0, C=np.inf),
+    *(
+        logistic(0, **strength(2), solver=name)
+        for name in ["lbfgs", "newton-cg", "newton-cholesky", "sag"]
+    ),
+    logistic(1, **strength(2), solver="saga"),
+    logistic(0.3, **strength(2), solver="saga"),
+    logistic(0, **strength(0)),
     logistic(0, fit_intercept=False),
     logistic(0, lm.LogisticRegressionCV, **FOLDS),
     logistic(0.4, lm.LogisticRegressionCV, solver="saga", **FOLDS),
@@ -60,19 +64,22 @@ CLASSIFIERS = [
 ]
 if VERSION >= (1, 10):
     CLASSIFIERS += [
-        logistic(0, alpha=0),
         *(logistic(ratio, alpha=2) for ratio in [0, 0.3, 1]),
         logistic(0.3, alpha=2, solver="newton-cd"),
-        logistic(0.4, lm.LogisticRegressionCV, alphas=[2, 3], cv=2),
+        logistic(0.4, lm.LogisticRegressionCV, **FOLDS),
     ]
-LIBLINEAR = [
-    logistic(0, C=0.5, solver="liblinear", intercept_scaling=3),
-    logistic(0, C=0.5, solver="liblinear", dual=True),
-    logistic(1, C=0.5, solver="liblinear", intercept_scaling=3, tol=1e-7),
-    logistic(
-        1, lm.LogisticRegressionCV, solver="liblinear", intercept_scaling=3, tol=1e-7, **FOLDS
-    ),
-]
+# Release 1.10 deprecates what follows. Users' fits are read for as long as they can be made.
+if (1, 10) <= VERSION < (1, 14):
+    CLASSIFIERS += [logistic(0, C=0.5), logistic(0, lm.LogisticRegressionCV, Cs=[0.3, 0.5], cv=2)]
+LIBLINEAR = []
+if VERSION < (1, 12):
+    SCALED = {"solver": "liblinear", "intercept_scaling": 3}
+    LIBLINEAR += [
+        logistic(0, **strength(2), **SCALED),
+        logistic(0, **strength(2), solver="liblinear", dual=True),
+        logistic(1, **strength(2), **SCALED, tol=1e-7),
+        logistic(1, lm.LogisticRegressionCV, **SCALED, tol=1e-7, **FOLDS),
+    ]
 
 
 @pytest.mark.parametrize("class_weight", [None, "balanced", {0: 0.5, 1: 1.5}], ids=str)

@@ -38,7 +38,7 @@ def scaled():
         make_pipeline(StandardScaler().set_output(transform="pandas"), scaled()),
         GridSearchCV(scaled(), {"logisticregression__C": [0.01, 0.1]}, cv=2),
         FixedThresholdClassifier(scaled(), threshold=0.3),
-        TunedThresholdClassifierCV(GridSearchCV(EXACT, {"C": [0.1]}, cv=2), cv=2),
+        TunedThresholdClassifierCV(GridSearchCV(EXACT, {"tol": [1e-11]}, cv=2), cv=2),
         CalibratedClassifierCV(scaled(), ensemble=False, cv=2),
     ],
     ids=lambda model: type(model).__name__,
@@ -77,7 +77,7 @@ def test_a_step_that_works_in_place_leaves_the_callers_rows_alone():
     [
         (make_pipeline(TargetEncoder(), EXACT), "cross-fits"),
         (make_pipeline(make_column_transformer((TargetEncoder(), ["a"])), EXACT), "cross-fits"),
-        (GridSearchCV(EXACT, {"C": [1]}, refit=False, cv=2), "refit=True"),
+        (GridSearchCV(EXACT, {"tol": [1e-11]}, refit=False, cv=2), "refit=True"),
         (CalibratedClassifierCV(EXACT, ensemble=True, cv=2), "ensemble=False"),
         (TunedThresholdClassifierCV(EXACT, refit=False, cv=0.3), "part of the rows"),
     ],
