@@ -47,8 +47,17 @@ def as_text(keys: Keys) -> Keys:
 
 
 def identities(keys: Keys) -> NDArray[np.int64]:
-    """A number for each key. Two texts share one about once in 10¹⁹ pairs."""
-    return keys if keys.dtype.kind == "i" else _text_hashes(keys).view(np.int64)
+    """A number for each key: an integer or its usual spelling is itself, and other text a hash.
+
+    Two keys share one about once in 10¹⁹ pairs.
+    """
+    if keys.dtype.kind == "i":
+        return keys
+    found, (numbers, is_number) = _text_hashes(keys).view(np.int64), whole_numbers(keys)
+    if len(rows := np.flatnonzero(is_number)):
+        rows = rows[as_text(numbers[rows]) == keys[rows]]
+        found[rows] = numbers[rows]
+    return found
 
 
 def loose_hashes(keys: Keys) -> Hashes:

@@ -24,7 +24,7 @@ class Column:
     - "numbers" come as an array of floats, integers or booleans, with NaN for an empty cell.
     - "names", such as classes and groups, come as `Coded`.
     - "either" is a model's output, which comes as numbers unless it holds words.
-    - "keys", such as ids and clusters, come as integers in every chunk, or else as `key_of` bytes.
+    - "keys", such as ids and clusters, come as integers or as `key_of` bytes. 12 and b"12" are one.
     """
 
     role: str

@@ -13,6 +13,9 @@ from pyarrow import types
 
 from bridgecontract.heldout.source import LONGEST_KEY, Cells, Coded, Column, RowError, key_of
 
+_MOST_DIGITS = 18
+_LEAST_OF_LENGTH = np.array([0, 0, *(10**power for power in range(1, _MOST_DIGITS))])
+
 
 def typed_cells(column: Column, array: pa.Array) -> Cells:
     """A column whose type says what it holds, as in Parquet or a frame."""
@@ -38,6 +41,8 @@ def typed_cells(column: Column, array: pa.Array) -> Cells:
 
 
 def coded(array: pa.Array) -> Coded:
+    if array.type == pa.string() and (digits := _binary_digits(array)) is not None:
+        return digits
     if array.type == pa.float16():
         array = array.cast(pa.float32())
     if not types.is_dictionary(array.type):
@@ -87,20 +92,49 @@ def keys_of(text: pa.Array) -> NDArray[np.bytes_]:
     return np.frombuffer(padded.buffers()[2], f"S{width}", len(text))
 
 
+def integers_in(text: pa.Array) -> NDArray[np.int64] | None:
+    """The numbers, if every string is plain digits with no leading zero."""
+    content, offsets = _content(text)
+    if not (len(content) and content.min() >= ord("0") and content.max() <= ord("9")):
+        return None
+    lengths = np.diff(offsets)
+    if lengths.min() == 0 or lengths.max() > _MOST_DIGITS:
+        return None
+    numbers: NDArray[np.int64] = text.cast(pa.int64()).to_numpy()
+    return numbers if np.all(numbers >= _LEAST_OF_LENGTH[lengths]) else None
+
+
 def has_any(text: pa.Array, characters: str) -> bool:
-    """Whether some string may have one of these ASCII characters. It is far faster than a match."""
-    content = _content(text).tobytes()
-    return any(character in content for character in characters.encode())
+    """Whether some string has one of these ASCII characters. It is far faster than a match."""
+    content, _ = _content(text)
+    least = content.min(initial=255)
+    return any(code >= least and (content == code).any() for code in characters.encode())
+
+
+def may_have_blanks(text: pa.Array) -> bool:
+    """Whether some string could be empty, or all spaces."""
+    content, offsets = _content(text)
+    return bool(content.min(initial=255) <= ord(" ") or (offsets[1:] == offsets[:-1]).any())
 
 
 def _is_printable_ascii(text: pa.Array) -> bool:
-    return bool(_content(text).view(np.int8).min(initial=127) > ord(" "))
+    return bool(_content(text)[0].view(np.int8).min(initial=127) > ord(" "))
 
 
-def _content(text: pa.Array) -> NDArray[np.uint8]:
-    _, offsets, content = text.buffers()
-    start, end = np.frombuffer(offsets, np.int32)[[text.offset, text.offset + len(text)]]
-    return np.frombuffer(content or b"", np.uint8)[start:end]
+def _content(text: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int32]]:
+    """The bytes of all the strings, and the offsets that bound each."""
+    _, bounds, content = text.buffers()
+    offsets = np.frombuffer(bounds, np.int32)[text.offset : text.offset + len(text) + 1]
+    return np.frombuffer(content or b"", np.uint8)[offsets[0] : offsets[-1]], offsets
+
+
+def _binary_digits(text: pa.Array) -> Coded | None:
+    """The usual labels need no hashing."""
+    content, _ = _content(text)
+    if len(content) != len(text) or text.null_count or may_have_blanks(text):
+        return None
+    codes = content - np.uint8(ord("0"))
+    return Coded(codes, ["0", "1"]) if codes.max(initial=0) == 1 and not codes.all() else None
 
 
 def _typed_keys(array: pa.Array) -> NDArray[Any]:

@@ -22,7 +22,7 @@ from bridgecontract.heldout.readers.headings import MAX_TITLE_LINES, count_named
 from bridgecontract.heldout.readers.numerals import is_numeral
 from bridgecontract.heldout.source import Column
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**23
 """No row may be longer."""
 
 # On a tie the first wins, so that "0,5" in a file of one column is a number.

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.blocks import Block
+from bridgecontract.heldout.readers.cells import may_have_blanks
 from bridgecontract.heldout.source import Column
 
 logger = logging.getLogger("bridgecontract")
@@ -34,6 +35,8 @@ def without_empty_rows(blocks: Iterable[Block], columns: Sequence[Column]) -> It
 
 
 def _empty_rows(batch: pa.RecordBatch) -> np.ndarray:
+    if not all(map(may_have_blanks, batch.columns)):
+        return np.empty(0, np.intp)
     rows = None
     for text in batch.columns:
         cells = text if rows is None else text.take(rows)

@@ -32,7 +32,7 @@ class LocalSource:
 
         def step(block: Block, chunk: Chunk) -> tuple[Sums | None, Outcome]:
             is_doubted = totals is None and block.whole_rows is not None
-            return Sums.of(block, chunk) if is_doubted else None, work(chunk)
+            return Sums.of(block, chunk, self.columns) if is_doubted else None, work(chunk)
 
         with closing(with_progress(self.blocks())) as shown:
             for sums, outcome in map_blocks(step, shown, self.columns, self.reading.decimal):

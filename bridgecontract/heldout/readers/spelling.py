@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from bridgecontract.heldout.readers.cells import coded, has_any, keys_of
+from bridgecontract.heldout.readers.cells import coded, has_any, integers_in, keys_of
 from bridgecontract.heldout.readers.headings import COUNT, LABEL
 from bridgecontract.heldout.readers.numerals import decimal_marks, is_numeral, number_in
 from bridgecontract.heldout.source import Cells, Coded, Column, RowError
+from bridgecontract.records.decision import MAX_NAMES
 
 Points = Literal["sure", "usual", "unsure"]
 """Whether a format's decimal mark is the point."""
@@ -61,7 +62,7 @@ class Spelling:
         if column.holds == "keys":
             if has_any(text, ".,"):
                 text = pc.replace_substring_regex(text, _WHOLE_WITH_POINT, r"\1")
-            return keys_of(text)
+            return keys_of(text) if (integers := integers_in(text)) is None else integers
         return _names(column, text)
 
     def _numbers(self, role: str, text: pa.Array) -> NDArray[np.float64]:
@@ -105,6 +106,8 @@ def _names(column: Column, text: pa.Array) -> Coded:
         return int(found) if _INTEGER.fullmatch(found) else found
 
     cells = coded(text)
+    if len(cells.values) > 2 * MAX_NAMES:
+        return cells  # So many names are refused, and spelling them would only delay that.
     return Coded(cells.codes, [name(cell.strip()) for cell in cells.values])
 
 

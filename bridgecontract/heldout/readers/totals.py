@@ -1,7 +1,7 @@
 """A row of totals at either end of a table, which would pass for data."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.blocks import Block
 from bridgecontract.heldout.readers.headings import COUNT, folded
 from bridgecontract.heldout.readers.numerals import is_numeral
-from bridgecontract.heldout.source import Chunk, Coded
+from bridgecontract.heldout.source import Chunk, Coded, Column
 
 _WORD = re.compile(
     r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
@@ -36,12 +36,9 @@ class Sums:
     """The sum, the sum weighted by the counts, and the number of cells that are not zero."""
 
     @classmethod
-    def of(cls, block: Block, chunk: Chunk) -> "Sums":
-        numbers = {
-            role: cells
-            for role, cells in chunk.items()
-            if not isinstance(cells, Coded) and cells.dtype.kind in "fi"
-        }
+    def of(cls, block: Block, chunk: Chunk, columns: Sequence[Column]) -> "Sums":
+        given = {each.role: chunk[each.role] for each in columns if each.holds != "keys"}
+        numbers = {role: cells for role, cells in given.items() if not isinstance(cells, Coded)}
         counts = numbers.get(COUNT)
         with np.errstate(all="ignore"):
             added = {

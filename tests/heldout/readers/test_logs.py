@@ -55,7 +55,7 @@ def test_one_filter_of_the_harness_is_chosen(read):
 
 
 def test_a_log_that_was_appended_to_has_each_question_once(read):
-    assert read(harness([0, 1]) * 2, scores="em", ids="doc_id")["ids"] == [b"0", b"1"]
+    assert read(harness([0, 1]) * 2, scores="em", ids="doc_id")["ids"] == [0, 1]
 
 
 def test_a_folder_of_tasks(read, tmp_path):

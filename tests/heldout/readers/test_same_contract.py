@@ -12,7 +12,7 @@ import pytest
 
 import bridgecontract as bc
 from bridgecontract.heldout import tally
-from bridgecontract.heldout.readers import frames
+from bridgecontract.heldout.readers import delimited, frames
 
 COSTS = bc.Costs(false_positive=1, false_negative=10)
 MATRIX = bc.CostMatrix(
@@ -213,3 +213,10 @@ def test_ids_have_one_digest_everywhere(ids, both, tmp_path):
     rows = pd.DataFrame({"id": ids, "y": [0, 1, 0, 1], "score": [0.1, 0.9, 0.6, 0.2]})
     for source in (rows, *(written(rows, tmp_path / name) for name in ("a.csv", "a.parquet"))):
         assert_same("plain", *both(source, rows, ids="id", **BINARY))
+
+
+def test_a_cluster_is_one_whether_its_block_has_numbers_or_text(rows, both, tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
+    odd = rows.assign(user=[*rows.user.astype(str)[:-3], "guest", "007", "-0"])
+    asked = BINARY | {"clusters": "user", "ids": "user"}
+    assert_same("clusters", *both(written(odd, tmp_path / "rows.csv"), odd, **asked))
