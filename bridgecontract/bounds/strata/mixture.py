@@ -48,11 +48,11 @@ def mixture_upper(
     Source: derived here. Plain strata are pooled by `betting_upper`. Two of them have a sharper
         bound, by `binary_pair_upper` or `corner_levels`. The choice goes by their sizes and
         supports, never by their values. Weighted strata and conditions give each unknown an
-        equal part of delta. Under a condition the
-        mean is a ratio, at most t if no mixture gives Σ share·rate·(mean - t) a positive value,
-        where a stratum's rate is that of meeting the condition. Only one side of each rate can
-        hurt at the true t, so each pays once. Weights under a condition do not tell that rate,
-        but the mean lies between the strata's own, and only the truly worst has to be covered.
+        equal part of delta. Under a condition the mean is a ratio, at most t if no mixture gives Σ
+        share·rate·(mean - t) a positive value, where a stratum's rate is that of meeting the
+        condition. Only one side of each rate can hurt at the true t, so each pays once. Weights
+        under a condition do not tell that rate, but the mean lies between the strata's own, and
+        only the truly worst has to be covered.
     Checked: the shares hold a mixture; 0 < delta < 1.
     Assumed: independent rows, each in one stratum; deployment keeps every stratum's law. Weighted
         strata may share their sampling units.

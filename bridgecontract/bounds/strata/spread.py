@@ -94,6 +94,10 @@ def ratio_upper(samples: Sequence[Sample], *, delta: float, method: Method = "ga
 def _read(samples: Sequence[Sample], delta: float) -> list[Sample]:
     require_delta(delta)
     require(len(samples) > 0, "a gap or a ratio across groups needs at least one group")
+    require(
+        not any(sample.one_sided for sample in samples),
+        "a gap or a ratio bounds each group from both sides, so it needs the groups' own rows",
+    )
     return list(map(counted_rows, samples))
 
 

@@ -8,6 +8,7 @@ from scipy import stats
 from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
+from bridgecontract.bounds.mean.withheld import with_worst
 from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
 from bridgecontract.bounds.strata.quotient import quotient_lower, quotient_upper
@@ -131,6 +132,7 @@ def test_weighted_groups_split_delta():
     ("call", "message"),
     [
         (lambda: ratio_lower([discrete([-1, 1], [5, 5])] * 2, delta=0.05), "cannot be negative"),
+        (lambda: gap_upper([with_worst(binary(1, 5), 2, "upper")], delta=0.05), "both sides"),
         (lambda: gap_upper([], delta=0.05), "at least one group"),
         (lambda: linear_upper([binary(1, 5)], [np.nan], delta=0.05), "finite coefficient"),
         (lambda: linear_upper([binary(1, 5)], [1, 1], delta=0.05), "each of 1 strata"),
