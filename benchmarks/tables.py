@@ -7,9 +7,11 @@ whole `bridgecontract certify` command, in a process of its own. It needs Linux.
 contract claims recall over 50,000 clusters of 1 to 99 rows.
 """
 
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -64,7 +66,28 @@ def csv_times(table: Path) -> Iterator[Figure]:
         taken, loading = in_turn(ours, partial(pd.read_csv, table), repeats=5)
         detail = f"{taken:.2f} s against {loading:.2f} s"
         title = f"CSV of 10⁷ rows, {name}: time over pandas.read_csv"
-        yield Figure(title, taken / loading, detail, at_most=2)
+        yield Figure(title, taken / loading, detail, at_most=2 if name == "clusters" else 1)
+
+
+def refusal_times(table: Path) -> Iterator[Figure]:
+    def refused(path: Path, **columns: str) -> None:
+        with suppress(bc.InputError):
+            bc.certify_table(path, **COLUMNS | columns)
+            raise AssertionError(f"{path} was not refused")
+
+    spoiled = Path(shutil.copy(table, table.with_name("spoiled.csv")))
+    with spoiled.open("a") as file:
+        file.write("1,#DIV/0!,north,0\n")
+    success, swapped, late = in_turn(
+        partial(bc.certify_table, table, **COLUMNS),
+        partial(refused, table, label="score", score="label"),
+        partial(refused, spoiled),
+    )
+    for name, taken in (("label and score swapped", swapped), ("a bad last cell", late)):
+        detail = f"{taken:.2f} s against {success:.2f} s"
+        yield Figure(
+            f"Refusing that CSV, {name}: time over a success", taken / success, detail, at_most=1
+        )
 
 
 def parquet_sizes(folder: Path) -> Iterator[Figure]:
@@ -104,5 +127,7 @@ def measure() -> Iterator[Figure]:
     yield weighted_size()
     yield from grouped_sizes()
     with TemporaryDirectory() as folder:
-        yield from csv_times(write_rows(Path(folder, "rows.csv"), 10**7))
+        table = write_rows(Path(folder, "rows.csv"), 10**7)
+        yield from csv_times(table)
+        yield from refusal_times(table)
         yield from parquet_sizes(Path(folder))

@@ -41,8 +41,12 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
         require(isinstance(heading, str | None), f"{keyword}= takes the name of a column here")
     options = options if loss is None else with_own_loss(options)
     require_honest_headings(options, losses=loss, counts=options.get("counts"))
+    if reading.where:  # A bound on some of the rows must not read as one on all.
+        kept = ", ".join(reading.where)
+        options.setdefault("reference", f"reference where {kept}")
+        options.setdefault("deployment", f"deployment where {kept}")
     if isinstance(train := options.get("train_ids"), str | os.PathLike) and "ids" in options:
-        options["train_ids"] = _ids_in(train, options["ids"], Reading(encoding=reading.encoding))
+        options["train_ids"] = _ids_in(train, options["ids"], reading)
     baseline, rival = keywords.get("baseline"), keywords.get("comparator")
     require(baseline is None or rival is None, "give baseline= or comparator=, not both")
     outputs = {"score": loss or score, "comparator": rival if baseline is None else loss or score}
@@ -89,6 +93,7 @@ def _unscored(request: Request) -> dict[str, float]:
 
 
 def _ids_in(table: Any, heading: str, reading: Reading) -> Keys:
+    reading = Reading(encoding=reading.encoding, quotes=reading.quotes, totals="none")
     with open_table(table, [Column("ids", heading, "keys")], reading) as source:
         return joined(list(source.map(partial(_keys, "ids"))))
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.cells import typed_cells
+from bridgecontract.heldout.readers.headings import totals_word
 from bridgecontract.heldout.readers.spelling import Points, Spelling
 from bridgecontract.heldout.source import Cells, Chunk, Coded, Column, Outcome, RowError
 
@@ -68,6 +69,9 @@ class Block:
         if self.is_text and error.role in self.arrays:
             cell = self.arrays[error.role][int(error.row)].as_py().strip()
             cause = f"{cell!r:.80} {error.cause}" if cell else "the cell is empty"
+        texts = () if self.whole_rows is None else self.whole_rows.columns
+        if word := totals_word(text[int(error.row)].as_py() for text in texts):
+            cause += f". If {word!r} marks a first or last row of totals, say so with totals="
         return InputError(f"{self.where(error.row)}, column {heading!r}: {cause}")
 
 

@@ -1,8 +1,9 @@
 """Finding the columns that are asked for among a table's headings."""
 
 import difflib
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.source import Column
@@ -10,6 +11,11 @@ from bridgecontract.heldout.source import Column
 LABEL, SCORE, COMPARATOR, COUNT, ID = "labels", "scores", "comparator", "counts", "ids"
 MAX_TITLE_LINES = 100
 _HEADINGS_SHOWN = 20
+_TOTALS = re.compile(
+    r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
+    r"|mean|overall|gesamt(summe|ergebnis)?|mittelwert|moyenne|promedio|razem|итого|всего|合计|合計"
+    r"|总计|総計|平均|합계)\s*:?"
+)
 
 
 def count_named(columns: Sequence[Column], headings: Sequence[object]) -> int:
@@ -29,6 +35,11 @@ def positions_of(
         f"{source}: one column is named as both the label and the score",
     )
     return found
+
+
+def totals_word(cells: Iterable[str]) -> str | None:
+    """The cell that heads a row of totals, in the most common languages."""
+    return next((cell for cell in cells if _TOTALS.fullmatch(folded(cell))), None)
 
 
 def folded(heading: object) -> str:

@@ -63,7 +63,10 @@ class Opener:
         require(KEY not in columns, f"{name}: name the column that pairs the runs with ids=")
         columns = [column for column in columns if column != QUESTION]
         if library_of(table) in ("dask", "dask_expr", "pyspark"):
-            require(not reading.where, "where= would read every partition. Filter the frame itself")
+            require(
+                not reading.where and reading.totals in (None, "none"),
+                "where= and totals= do not apply to Dask or Spark. Filter the frame itself",
+            )
             return Partitions(table, columns)
 
         def blocks() -> Iterator[Block]:

@@ -74,16 +74,25 @@ class Spelling:
             with suppress(pa.ArrowInvalid):
                 plain = pc.ascii_trim_whitespace(plain) if has_any(plain, " ") else plain
                 return np.asarray(plain.cast(pa.float64()).to_numpy())
-        cells = coded(text)
-        numbers = np.empty(len(cells.values))
-        for code, cell in enumerate(cells.values):
+        return self._one_by_one(role, text, mark)
+
+    def _one_by_one(self, role: str, text: pa.Array, mark: str | None) -> NDArray[np.float64]:
+        """Only the cells that are not plain pass through Python, so that a refusal is quick."""
+        fraction = rf"(\{mark}\d+)?" if mark else ""
+        is_plain = pc.match_substring_regex(text, rf"^-?\d+{fraction}$")
+        plain = pc.if_else(is_plain, text, "0")
+        plain = pc.replace_substring(plain, ",", ".") if mark == "," else plain
+        numbers = np.array(plain.cast(pa.float64()))
+        rows = np.flatnonzero(pc.invert(is_plain))
+        odd = coded(text.take(rows))
+        found = np.empty(len(odd.values))
+        for code, cell in enumerate(odd.values):
             try:
-                numbers[code] = number_in(cell, mark, declared=self._declared)
+                found[code] = number_in(cell, mark, declared=self._declared)
             except ValueError as error:
-                raise RowError(
-                    role, int(np.argmax(cells.codes == code)), cell, str(error)
-                ) from None
-        return numbers[cells.codes]
+                raise RowError(role, int(rows[odd.codes == code][0]), cell, str(error)) from None
+        numbers[rows] = found[odd.codes]
+        return numbers
 
 
 def value_of(cell: str) -> object:

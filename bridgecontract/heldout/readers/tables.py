@@ -1,9 +1,10 @@
 """The one way to open a table. Importing it needs no extra."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
-from bridgecontract.base.errors import needs_extra
+from bridgecontract.base.errors import needs_extra, require
 from bridgecontract.heldout.source import Column, Source
 from bridgecontract.records.reading import Reading
 
@@ -28,6 +29,11 @@ def open_table(
         baseline: Another run on the same rows. The comparator's columns are read from it.
         unscored: What a sample that an eval failed to score counts as, by role.
     """
+    require(
+        any(isinstance(each, str | os.PathLike) for each in (table, baseline))
+        or not (reading.encoding or reading.decimal or reading.quotes or reading.sheet),
+        "encoding=, decimal=, quotes= and sheet= are for files, and this is a frame",
+    )
     with needs_extra("tables"):
         from bridgecontract.heldout.readers.opening import Opener
 

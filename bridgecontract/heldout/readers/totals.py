@@ -1,6 +1,5 @@
 """A row of totals at either end of a table, which would pass for data."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,15 +8,10 @@ import pyarrow as pa
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.blocks import Block
-from bridgecontract.heldout.readers.headings import COUNT, folded
+from bridgecontract.heldout.readers.headings import COUNT, totals_word
 from bridgecontract.heldout.readers.numerals import is_numeral
 from bridgecontract.heldout.source import Chunk, Coded, Column
 
-_WORD = re.compile(
-    r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
-    r"|mean|overall|gesamt(summe|ergebnis)?|mittelwert|moyenne|promedio|razem|итого|всего|合计|合計"
-    r"|总计|総計|平均|합계)\s*:?"
-)
 _ROWS_COMPARED = 1000
 _TELLING_DIGITS = 6
 """A row that has the mean of the others to so many digits does not have it by chance."""
@@ -79,7 +73,7 @@ class TotalsCheck:
 
     def _sign_of_totals(self, sums: Sums, end: int) -> str | None:
         novel, is_captioned = _unlike_the_others(self._near[end], end)
-        if word := next((cell for cell in novel if _WORD.fullmatch(folded(cell))), None):
+        if word := totals_word(novel):
             return repr(word)
         matches = [self._match(sums, role, end, novel) for role in sums.ends]
         is_named = any(not is_numeral(cell) for cell in novel)

@@ -113,6 +113,7 @@ REFUSED = [
     (CLEAN.replace("0.125", '"1,250"'), "line 4, column 'score': '1,250' could be a fraction"),
     (SAME["semicolons and decimal commas"].replace("0,125", "1.250"), "line 4.*could be a"),
     (CLEAN + "Total,1,0.9,all\n,,,\n", "line 7: 'Total' looks like a row of totals"),
+    (CLEAN + "Summe,,2.1,\n", "line 7, .*empty. If 'Summe' marks a .* row of totals"),
     (CLEAN + CLEAN, "line 7, column 'score'"),
     (CLEAN.replace("score", "scores"), "there is no column 'score'. Did you mean 'scores'"),
     (CLEAN.replace("id", "score"), "2 columns are named 'score'"),

@@ -61,6 +61,10 @@ def test_a_null_in_parquet_is_refused_with_its_row(rows, tmp_path):
         (BINARY | {"clusters": "user", "weight_by": "row", "max_cluster_rows": 2}, "rows, over"),
         (BINARY | {"clusters": "user", "shift": bc.LabelShift(0.1)}, "not defined for clusters"),
         (BINARY | {"ids": "user"}, "column 'user'.* is on several held-out rows"),
+        (BINARY | {"decimal": ","}, "are for files"),
+        (BINARY | {"where": "score=1"}, "the very output that is judged"),
+        (BINARY | {"where": "north"}, "column=value"),
+        (BINARY | {"baseline": "old.csv", "comparator": "old"}, "not both"),
         (BINARY | {"train_ids": [1]}, "needs ids="),
     ],
 )

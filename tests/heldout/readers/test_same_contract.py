@@ -220,3 +220,24 @@ def test_a_cluster_is_one_whether_its_block_has_numbers_or_text(rows, both, tmp_
     odd = rows.assign(user=[*rows.user.astype(str)[:-3], "guest", "007", "-0"])
     asked = BINARY | {"clusters": "user", "ids": "user"}
     assert_same("clusters", *both(written(odd, tmp_path / "rows.csv"), odd, **asked))
+
+
+def test_a_filter_keeps_its_rows_and_names_its_population(rows):
+    kept = rows[rows.region != "west"]
+    ours = bc.certify_table(rows, where={"region": ["north", "south"]}, **BINARY)
+    assert bounds_of(ours) == bounds_of(bc.certify_predictions(kept.y, kept.score))
+    assert ours.decision.deployment == "deployment where region=north, region=south"
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("score", "old"), ("guess", "animal")])
+def test_a_baseline_in_any_order_is_the_comparator(ours, theirs, rows, tmp_path, monkeypatch):
+    monkeypatch.setattr(frames, "CHUNK_ROWS", 101)
+    asked = {"label": "y" if ours == "score" else "animal", "score": ours, "ids": "id"}
+    old = rows.assign(**{ours: rows[theirs]}).sort_values("id")
+    beside = bc.certify_table(rows, comparator=theirs, **asked)
+    for baseline in (old, written(old, tmp_path / "old.csv")):
+        paired = bc.certify_table(rows, baseline=baseline, **asked)
+        assert (bounds_of(paired), observed_in(paired)) == (bounds_of(beside), observed_in(beside))
+    broken = old.assign(**{ours: old[ours].where(old.id != 7)})
+    with pytest.raises(bc.InputError, match="the baseline: id '7'"):
+        bc.certify_table(rows, baseline=broken, **asked)
