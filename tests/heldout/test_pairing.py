@@ -100,7 +100,7 @@ def test_logits_are_not_taken_for_probabilities():
         lambda **keywords: bc.certify_predictions(Y, logits, 0.5, **keywords),
         lambda **keywords: bc.certify(model, holdout=(logits, Y), threshold=0.5, **keywords),
     ):
-        with pytest.raises(bc.InputError, match="is not a probability"):
+        with pytest.raises(bc.InputError, match='scores_are="logits"'):
             call()
         assert estimate(call(scores_are="logits")) == 0
 
