@@ -86,13 +86,14 @@ def test_no_files_import_each_other():
 
     def imports(node):
         if isinstance(node, ast.ImportFrom):
-            yield from (node.module, *(f"{node.module}.{each.name}" for each in node.names))
+            named = (f"{node.module}.{each.name}" for each in node.names)
+            yield from (name if name in paths else node.module for name in named)
         elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
             for child in ast.iter_child_nodes(node):
                 yield from imports(child)
 
+    paths = {name_of(path): path for path in root.rglob("*.py")}
     graph = {
-        name_of(path): set(imports(ast.parse(path.read_text()))) for path in root.rglob("*.py")
+        name: {*imports(ast.parse(path.read_text()))} & {*paths} for name, path in paths.items()
     }
-    edges = {name: targets & graph.keys() - {name} for name, targets in graph.items()}
-    assert len(list(graphlib.TopologicalSorter(edges).static_order())) == len(graph)
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)

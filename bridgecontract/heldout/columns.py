@@ -138,15 +138,18 @@ def _small_integers(array: NDArray[Any]) -> Coded | None:
     low, high = array.min().item(), array.max().item()
     if not -_SMALL_RANGE < low <= high < min(_SMALL_RANGE, low + _SMALL_RANGE):
         return None
-    whole = array.astype(np.int16)
-    if array.dtype.kind == "f" and (whole != array).any():
+    if array.dtype.kind != "f" and high - low <= 1:
+        return Coded((array != low).view(np.uint8), sorted({low, high}), lists_unused=True)
+    offsets = array.astype(np.int16)
+    if array.dtype.kind == "f" and (offsets != array).any():
         return None
-    offsets = whole - np.int16(low)
+    offsets -= np.int16(low)
     if high - low <= 1:
-        return Coded(offsets.astype(np.uint8), sorted({low, high}))
+        return Coded(offsets.astype(np.uint8), sorted({low, high}), lists_unused=True)
     present = np.bincount(offsets) > 0
     ranks = (np.cumsum(present) - 1).astype(np.uint16)
-    return Coded(ranks[offsets], (np.flatnonzero(present) + int(low)).tolist())
+    codes = offsets.view(np.uint16) if present.all() else ranks[offsets]
+    return Coded(codes, (np.flatnonzero(present) + int(low)).tolist(), lists_unused=True)
 
 
 def _value(cell: Any, spelled: dict[str, str], spell_booleans: bool) -> Value | None:

@@ -13,7 +13,7 @@ from bridgecontract.heldout.columns import Categories, in_order
 
 Key = Categories | NDArray[Any]
 
-EXACT_ROWS = 200_000
+EXACT_ROWS = 20_000
 """Up to this many rows, a value with a wide range of outcomes is not put into bins."""
 MAX_SCORE_CELLS = 2**22
 _DENSE_CELLS = 2**16
@@ -53,7 +53,9 @@ class Tally:
         return cls.of(keys, counts, bins=Bins(values, values, total))
 
     def __len__(self) -> int:
-        return len([*map(_codes, self.keys.values()), *self.sums.values(), *(self.bins or ())][0])
+        for key in self.keys.values():
+            return len(_codes(key))
+        return len(self.bins.top if self.bins else next(iter(self.sums.values())))
 
     @property
     def rows(self) -> Ints:
@@ -98,12 +100,15 @@ class Tally:
     def _grouped(self) -> Self:
         if not len(self):
             return self
+        if not self.keys and self.counts is None:
+            return self._grouped_without_keys()
         ranked = [_ranked(key, self.dropped_bits or 0) for key in self.keys.values()]
         if self.bins is not None:
             rows = len(self) if self.counts is None else self.counts.sum()
             strata = math.prod(len(levels) for _, levels in ranked)
-            exact = rows <= EXACT_ROWS
-            ranked.append(_ranked(self.bins.top if exact else _bin_of(self.bins, strata), 0))
+            ends = (float(self.bins.bottom.min()), float(self.bins.top.max()))
+            top = self.bins.top
+            ranked.append(_ranked(top if rows <= EXACT_ROWS else _bin_of(top, ends, strata), 0))
         shape = [len(levels) for _, levels in ranked] or [1]
         index, size = _packed([codes for codes, _ in ranked], shape, len(self)), math.prod(shape)
         cells = None
@@ -137,6 +142,20 @@ class Tally:
         return replace(
             self, keys=keys, counts=counts[filled].astype(np.int64), sums=sums, bins=bins
         )
+
+    def _grouped_without_keys(self) -> Self:
+        """Single rows that differ only in their value. A plain sort is then the quickest way."""
+        if self.bins is None:
+            sums = {name: column.sum(keepdims=True) for name, column in self.sums.items()}
+            return replace(self, counts=np.array([len(self)]), sums=sums)
+        values = np.sort(self.bins.top)
+        starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+        if len(values) > EXACT_ROWS:
+            bins = _bin_of(values[starts], (float(values[0]), float(values[-1])), 1)
+            starts = starts[np.append(True, bins[1:] != bins[:-1])]
+        ends = np.append(starts[1:], len(values))
+        found = Bins(values[starts], values[ends - 1], np.add.reduceat(values, starts))
+        return replace(self, counts=ends - starts, bins=found)
 
 
 class Pile:
@@ -223,16 +242,17 @@ def _packed(columns: Sequence[NDArray[Any]], shape: Sequence[int], rows: int) ->
     return index.astype(np.intp, copy=False)
 
 
-def _bin_of(bins: Bins, strata: int) -> NDArray[np.int32]:
+def _bin_of(values: Floats, ends: tuple[float, float], strata: int) -> NDArray[np.int16]:
     """Even steps in the square root, so that a long tail leaves the bulk of the values apart.
 
     The step is a power of two that only grows as rows are added. So the bins of a part refine those
     of the whole, and the result does not depend on how the rows were split.
     """
-    roots = np.copysign(np.sqrt(np.abs(bins.top)), bins.top)
-    least = float(bins.bottom.min())
-    low, high = math.copysign(math.sqrt(abs(least)), least), float(roots.max())
+    low, high = (math.copysign(math.sqrt(abs(end)), end) for end in ends)
+    roots = np.sqrt(values) if low >= 0 else np.copysign(np.sqrt(np.abs(values)), values)
     count = min(_MOST_BINS, max(_LEAST_BINS, _ALL_BINS // strata))
     step = 2.0 ** math.frexp(max((high - low) / count, 2.0**-50 * max(-low, high), 1e-160))[1]
     roots /= step
-    return (np.floor(roots, out=roots) - math.floor(low / step)).astype(np.int32)
+    np.floor(roots, out=roots)
+    roots -= math.floor(low / step)
+    return roots.astype(np.int16)

@@ -27,7 +27,8 @@ def test_a_new_rate_is_one_entry_in_one_file(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
 
     run(
-        "certify rows.csv --label y --score flag --claim caught>=0.1 --shift none --owner me -o c.json"
+        "certify rows.csv --label y --score flag --claim caught>=0.1 "
+        "--shift none --owner me -o c.json"
     )
     report = " ".join(run("check c.json --policy policy.toml").stdout.split())
     assert "share of rows that are caught positives is at least 0.179" in report

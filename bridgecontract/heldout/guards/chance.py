@@ -11,6 +11,7 @@ from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import COMPARATOR
 from bridgecontract.records.decision import Threshold
 
+_SAMPLED_ROWS = 2**14
 _SIGMAS = 5
 _LEAST_CORRELATION = -0.2
 
@@ -22,13 +23,15 @@ class ComparatorGuard:
         if len(rows.plan.actors) == 1 or rows.labels is None:
             return {}
         classes, counts = rows.plan.classes, rows.batch.counts
+        some = slice(None, None, (len(rows.batch) // _SAMPLED_ROWS) | 1)
+        labels, counts = rows.labels[some], None if counts is None else counts[some]
         said = rows.read(rows.request.target.reads, COMPARATOR)
-        said = said.argmax(axis=1) if said.ndim == 2 else said
+        said = said[some].argmax(axis=1) if said.ndim == 2 else said[some]
         if classes and len(classes.names) > 2:
-            return {"comparator": Tally.of({"label": rows.labels, "said": said}, counts)}
+            return {"comparator": Tally.of({"label": labels, "said": said}, counts)}
         if classes and isinstance(rows.plan.actors[COMPARATOR].rule, Threshold):
-            said = rows.read("scores", COMPARATOR)
-        x, y = said.astype(np.float64), rows.labels.astype(np.float64)
+            said = rows.read("scores", COMPARATOR)[some]
+        x, y = said.astype(np.float64), labels.astype(np.float64)
         terms = np.stack([np.ones(len(x)), x, y])
         return {"comparator": (terms if counts is None else terms * counts) @ terms.T}
 

@@ -23,24 +23,24 @@ class TieGuard:
 
     def count(self, rows: Scored) -> Parts:
         output = rows.batch.outputs[0]
-        if isinstance(output, Categories) or rows.plan.actors[0].scorer.kind == "classes":
+        if isinstance(output, Categories) or not rows.batch.floats[0]:
             return {}
-        hashes = (output if output.ndim == 1 else output[:, 0]).view(np.uint64) * GOLDEN
-        share = _SAMPLED_ROWS / len(hashes)
-        while True:
-            limit = np.uint64(min(2**64 - 1, int(share * 2**50) << 14))
-            picked = np.flatnonzero(hashes < limit)
-            keys = hashes[picked] & ~_CLASS
-            if rows.plan.classes:
-                keys |= rows.labels[picked].astype(np.uint64)
-            elif rows.labels is not None:
-                keys ^= (number_hashes(rows.labels[picked]) >> np.uint64(32)) & ~_CLASS
-            distinct, repeats = np.unique(keys, return_counts=True)
-            # Scores so few that even a few thousand rows repeat them are worth no second look.
-            is_coarse = len(np.unique(hashes[:_SAMPLED_ROWS])) < _TELLING_SCORES
-            if share >= 1 or len(distinct) >= 8 * _TELLING_SCORES or is_coarse:
-                return {"ties": [(limit, distinct, repeats)]}
-            share *= 16
+        bits = (output if output.ndim == 1 else output[:, 0]).view(np.uint64)
+        hashes, share = bits * GOLDEN, _SAMPLED_ROWS / len(bits)
+        if share < 1:
+            first = np.sort(hashes[:_SAMPLED_ROWS])
+            if (scores := np.count_nonzero(first[1:] != first[:-1]) + 1) < _TELLING_SCORES:
+                return {}
+            if scores < _SAMPLED_ROWS / 2:  # Few scores have all the rows.
+                share = max(share, 3 * _TELLING_SCORES / scores)
+        limit = np.uint64(min(2**64 - 1, int(share * 2**50) << 14))
+        picked = np.flatnonzero(hashes < limit) if share < 1 else slice(None)
+        keys = hashes[picked] & ~_CLASS
+        if rows.plan.classes:
+            keys |= rows.labels[picked].astype(np.uint64)
+        elif rows.labels is not None:
+            keys ^= (number_hashes(rows.labels[picked]) >> np.uint64(32)) & ~_CLASS
+        return {"ties": [(limit, *np.unique(keys, return_counts=True))]}
 
     def check(self, counted: Counted) -> None:
         if {"counts", "clusters", "ids"} & counted.request.options.keys():

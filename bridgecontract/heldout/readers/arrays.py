@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -16,6 +15,9 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.columns import coded
 from bridgecontract.heldout.source import CHUNK_ROWS, Cells, Chunk, Coded, Outcome, RowError
 
+_HASHED_AT_ONCE = 50_000
+"""More rows are hashed beside the work."""
+
 
 class Arrays:
     """A `Source` of whole columns. `called` gives a role another name in messages."""
@@ -26,22 +28,19 @@ class Arrays:
         self.whole, self._called = whole, called or {}
         self.rows = len(next(iter(whole.values())))
         self._content = content
+        self._hashing: Future[str] | None = None
 
     def map(self, work: Callable[[Chunk], Outcome]) -> Iterator[Outcome]:
-        self._hashing  # noqa: B018  It starts now, and runs beside the work.
+        if self.rows > _HASHED_AT_ONCE and self._hashing is None:
+            hasher = ThreadPoolExecutor(1)
+            self._hashing = hasher.submit(digest_of, *self._content)
+            hasher.shutdown(wait=False)
         for start in range(0, self.rows, CHUNK_ROWS):
             with self.naming_rows(start):
                 yield work({role: _sliced(cells, start) for role, cells in self.whole.items()})
 
     def digest(self) -> str:
-        return self._hashing.result()
-
-    @cached_property
-    def _hashing(self) -> Future[str]:
-        hasher = ThreadPoolExecutor(1)
-        hashing = hasher.submit(digest_of, *self._content)
-        hasher.shutdown(wait=False)
-        return hashing
+        return self._hashing.result() if self._hashing else digest_of(*self._content)
 
     @contextmanager
     def naming_rows(self, start: int = 0) -> Iterator[None]:
