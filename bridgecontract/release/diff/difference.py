@@ -7,6 +7,7 @@ from typing import Any
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
 from bridgecontract.records.claims import Claim
 from bridgecontract.release.diff.fields import FieldChange, field_changes
+from bridgecontract.release.diff.text import render_difference
 from bridgecontract.reports.data import plain
 
 
@@ -45,8 +46,6 @@ class Difference:
     fields: tuple[FieldChange, ...]
 
     def __str__(self) -> str:
-        from bridgecontract.release.diff.text import render_difference
-
         return render_difference(self)
 
     __repr__ = __str__

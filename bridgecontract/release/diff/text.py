@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
-from bridgecontract.release.diff.difference import ClaimChange, Difference
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.text import printable
+
+if TYPE_CHECKING:
+    from bridgecontract.release.diff.difference import ClaimChange, Difference
 
 CLAIMS_SHOWN = 20
 FIELDS_SHOWN = 60
@@ -17,7 +19,7 @@ VALUE_WIDTH = 80
 _MEANING = ("decision.target", "decision.classes", "decision.sampling_unit", "decision.model_class")
 
 
-def render_difference(difference: Difference) -> str:
+def render_difference(difference: "Difference") -> str:
     lines = [_outcome("Old", difference.old), _outcome("New", difference.new)]
     if not difference.claims and not difference.fields:
         lines += ["", "No claim, bound or field differs."]
@@ -45,11 +47,11 @@ def _outcome(side: str, evaluation: Evaluation) -> str:
     return f"{side}: {wording.subject_name(evaluation)} on {when}: {', '.join(parts)}"
 
 
-def _keeps_its_limit(change: ClaimChange) -> bool:
+def _keeps_its_limit(change: "ClaimChange") -> bool:
     return bool(change.old and change.new and change.old.claim.limit == change.new.claim.limit)
 
 
-def _claim(change: ClaimChange, difference: Difference) -> Iterator[str]:
+def _claim(change: "ClaimChange", difference: "Difference") -> Iterator[str]:
     old, new = change.old, change.new
     decision = (difference.new if new else difference.old).contract.decision
     name = wording.claim_name(change.claim, decision)
