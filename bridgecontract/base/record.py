@@ -40,6 +40,8 @@ class Record(BaseModel):
     positional: ClassVar[str | None] = None
     """The one field that may be given without its name; mark it `Field(kw_only=False)` too."""
     writes_nulls: ClassVar[bool] = False
+    omits: ClassVar[tuple[str, ...]] = ()
+    """Where nulls are written: the fields that are left out all the same."""
 
     if not TYPE_CHECKING:
 
@@ -83,9 +85,8 @@ class Record(BaseModel):
     @model_serializer(mode="wrap")
     def _without_nulls(self, serialize: SerializerFunctionWrapHandler) -> Any:
         fields = serialize(self)
-        if self.writes_nulls:
-            return fields
-        return {name: value for name, value in fields.items() if value is not None}
+        omitted = self.omits if self.writes_nulls else fields
+        return {name: v for name, v in fields.items() if v is not None or name not in omitted}
 
 
 def _explained(error: ValidationError, data: object, source: str) -> InputError:

@@ -35,6 +35,7 @@ _TO_MATCH = {
     "model_class": "Measure both on the same model class.",
     "population": "Measure on the expected population, or carry the bound there with a shift.",
     "sampling_unit": "Count both by the same sampling unit.",
+    "details": "Measure it with the claim's own label, target, parameters and attribute.",
 }
 
 

@@ -1,7 +1,7 @@
 """Whether a limit asks for anything."""
 
 from bridgecontract.base.errors import InputError
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of_claim
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.metrics.targets import Queue
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, TopShare
@@ -10,7 +10,10 @@ from bridgecontract.records.decision import Decision, TopShare
 def worst_possible(claim: Claim, decision: Decision) -> float:
     """The bound, on the claim's side, that holds for every model."""
     target = decision.target
-    outcomes = outcomes_of_claim(decision, claim)
+    outcomes = claim.topic.outcomes(decision)
+    if claim.across in ("gap", "ratio"):
+        widest = outcomes.high - outcomes.low if claim.across == "gap" else 1.0
+        return widest if claim.side == "upper" else 0.0
     if claim.side == "lower":
         return outcomes.low
     between_rankings = claim.comparator in (BAYES, BEST_IN_CLASS) and not claim.groups

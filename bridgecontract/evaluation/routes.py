@@ -10,6 +10,7 @@ from bridgecontract.evaluation.standing import Standing, as_gap
 from bridgecontract.metrics.catalog import BAYES
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.topic import Topic
 from bridgecontract.rules.links import Link, Port, Query, Reading, goal_of
 
 Route = tuple[Link, ...]
@@ -36,19 +37,19 @@ class Bridge:
     def __init__(self, contract: ContractRecord, standings: Mapping[str, Standing]) -> None:
         self.contract, self.standings = contract, standings
         self._giving: dict[Port, list[Link]] = defaultdict(list)
-        self._about: dict[tuple[str, str, str | None], list[Link]] = defaultdict(list)
+        self._about: dict[tuple[str, Topic], list[Link]] = defaultdict(list)
         self._attempts: dict[object, Attempt] = {}
         for standing in standings.values():
             for link in standing.links:
                 self._giving[link.gives].append(link)
-                self._about[link.place, link.gives.quantity, link.gives.comparator].append(link)
+                self._about[link.place, link.gives.topic].append(link)
 
     def goal(self, claim: Claim, population: str) -> Port:
-        return goal_of(self.contract.decision, claim.metric, claim.comparator, population)
+        return goal_of(self.contract.decision, claim.topic, population)
 
     def offers(self, place: str, wanted: Port) -> Sequence[Link]:
-        """A span's links for the wanted quantity and comparator, or else all of its links."""
-        alike = self._about.get((place, wanted.quantity, wanted.comparator))
+        """A span's links for the wanted topic, or else all of its links."""
+        alike = self._about.get((place, wanted.topic))
         return alike or self.standings[place].links
 
     def routes_to(self, port: Port, used: tuple[str, ...] = ()) -> Iterator[Route]:
@@ -63,8 +64,7 @@ class Bridge:
 
     def attempt(self, claim: Claim, goal: Port, row_factor: float = 1.0) -> Attempt:
         """Walk every route to the goal, once for all the claims that differ only in their limit."""
-        subject = (claim.subject, claim.group, claim.worst_of)
-        key = (subject, claim.side, claim.in_expectation, goal, row_factor)
+        key = (claim.statement, goal, row_factor)
         if key not in self._attempts:
             self._attempts[key] = self._walk_all(claim, goal, row_factor)
         return self._attempts[key]
@@ -130,6 +130,13 @@ def _unfit(link: Link, claim: Claim) -> Gap | None:
             link.place,
             "An upper bound on the whole population gives no subgroup bound and no lower bound.",
             "Measure the claim on held-out rows, and declare the shift as a set of populations.",
+        )
+    if claim.across and not link.across_groups:
+        return Gap(
+            "rows-needed",
+            link.place,
+            f"This evidence bounds no {claim.across} across groups.",
+            "Claim the metric in the worst group, or in each group.",
         )
     if claim.in_expectation and not link.in_expectation:
         return Gap(

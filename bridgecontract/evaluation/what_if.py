@@ -16,7 +16,6 @@ from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.evaluation.result import ClaimResult, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, review
-from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import shift
@@ -156,10 +155,10 @@ class ShiftExplorer:
     def _rows_by(self, part: str) -> dict[str, float]:
         """Each part's size as a mixture counts it: by weight, where the weights cover all rows."""
         rows: dict[str, float] = defaultdict(float)
-        by_weight = not outcomes_of(self._contract.decision, self._claim.metric).conditional
+        by_weight = not self._claim.topic.outcomes(self._contract.decision).conditional
         for standing in self._standings.values():
             span, claim = standing.context.span, self._claim
-            fits = (span.quantity, span.comparator) == (claim.metric, claim.comparator)
+            fits = span.topic == claim.topic
             if fits and standing.live and isinstance(span.evidence, HeldOutMean):
                 for stratum in span.evidence.strata:
                     if (name := getattr(stratum, part)) is not None:

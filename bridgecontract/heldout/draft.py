@@ -58,6 +58,8 @@ class Draft:
         self.decision, self.options, self._selected = decision, options, selected
         self.claims = claims_of(decision.target, options, comparator, groups)
         for claim in self.claims:
+            lack = claim.topic.metric.unfit_for(decision)
+            require(lack is None, f"{claim.metric} {lack}")
             require_breakable(claim, decision)
         self.shift = _checked_shift(decision, options)
         self.issued = as_utc(options.get("issued") or datetime.now(UTC).replace(microsecond=0))
@@ -153,7 +155,7 @@ class Draft:
     def _shares(self) -> int:
         """The number of events that must all hold. All single-group claims on a metric are one."""
         direct = {
-            (claim.subject, claim.side, claim.group is None, tuple(claim.worst_of or ()))
+            claim.statement if claim.group is None else (claim.topic, claim.side)
             for claim in self.claims
             if claim.comparator not in (BAYES, BEST_IN_CLASS)
         }

@@ -19,11 +19,12 @@ class MacroF1Measure:
     """Each class's labels, predictions and right predictions, on all rows and in claimed groups."""
 
     metric: MacroF1
-    compared: bool
 
     def count(self, rows: Scored) -> Parts:
         rows = rows.seen_through("actions")
-        actions = {str(model): rows.read("actions", model) for model in range(1 + self.compared)}
+        actions = {
+            str(model): rows.read("actions", model) for model in range(1 + self.metric.compared)
+        }
         keys = {"group": rows.batch.groups, "label": rows.labels, **actions}
         return {self: Tally.of(keys, rows.batch.counts)}
 
@@ -34,17 +35,17 @@ class MacroF1Measure:
             if (cells := parts.get(group)) is None:
                 return None
             labels, rows = cells.column("label"), cells.rows
-            actions = [cells.column(str(model)) for model in range(1 + self.compared)]
+            actions = [cells.column(str(model)) for model in range(1 + self.metric.compared)]
             models = [ClassCounts.of(labels, each, rows, classes=classes) for each in actions]
             agreed = Agreement.of(labels, actions[0], actions[-1], rows, classes=classes)
             return stored.MacroF1Part(
                 group=group,
                 labeled=models[0].labeled.tolist(),
                 models=list(map(_predictions, models)),
-                agreed=_predictions(agreed) if self.compared else None,
+                agreed=_predictions(agreed) if self.metric.compared else None,
             )
 
-        claims = claims_on(census.counted.request, self.metric, compared=self.compared)
+        claims = claims_on(census.counted.request, self.metric)
         return stored.HeldOutMacroF1(**stored_fields(census, claims, part_of, **fields))
 
 

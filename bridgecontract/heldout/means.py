@@ -14,7 +14,7 @@ from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.privacy import stored_strata, with_safe_means
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Bins, Tally
-from bridgecontract.metrics.metric import Mean, Outcomes
+from bridgecontract.metrics.metric import Loss, Mean, Outcomes
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift
 
@@ -63,13 +63,14 @@ class MeanMeasure:
             (groups[key // len(labels)], labels[key % len(labels)]): _sample(cells, outcomes, cap)
             for key, cells in _strata(units, len(groups), len(labels)).items()
         }
+        is_headline = isinstance(self.metric, Loss) and self.metric.target is None
         evidence = HeldOutMean(
             strata=stored_strata(samples),
             pooling="betting",
             ratio_bound="tangent",
             clustered=None if census.clusters is None else True,
             weight_cap=cap and float(cap),
-            observed=census.observed if self.metric.is_in_target_loss else None,
+            observed=census.observed if is_headline else None,
             **fields,
         )
         return with_safe_means(evidence)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any, Protocol
 
-from bridgecontract.base.errors import require
 from bridgecontract.heldout import counting
 from bridgecontract.heldout.census import Census, CensusTaker
 from bridgecontract.heldout.draft import Draft
@@ -22,7 +21,6 @@ from bridgecontract.heldout.ranking import RankingMeasure
 from bridgecontract.heldout.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.source import Source
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, RATES
 from bridgecontract.metrics.metric import Mean, Metric
 from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability
 from bridgecontract.records.contract import ContractRecord
@@ -43,15 +41,11 @@ class Measure(counting.Counter, Protocol):
 
 
 @singledispatch
-def measure_of(metric: Metric, compared: bool) -> Measure:
+def measure_of(metric: Metric) -> Measure:
     raise NotImplementedError(f"nothing measures {metric}")
 
 
-@measure_of.register
-def _mean(metric: Mean, compared: bool) -> Measure:
-    return MeanMeasure(metric)
-
-
+measure_of.register(Mean, MeanMeasure)
 measure_of.register(RankingMetric, RankingMeasure)
 measure_of.register(Reliability, ReliabilityMeasure)
 measure_of.register(MacroF1, MacroF1Measure)
@@ -74,11 +68,9 @@ class HeldOut:
         self._source, self._request, self._also = source, request, also
         self._prints, self._outputs_digest = Fingerprints(of_content=is_frame), outputs_digest
         self._measures = {
-            (claim.metric, claim.comparator): measure_of(
-                METRICS[claim.metric], bool(claim.comparator)
-            )
-            for claim in request.claims
-            if claim.comparator not in (BAYES, BEST_IN_CLASS)
+            topic: measure_of(topic.metric)
+            for topic in dict.fromkeys(claim.topic for claim in request.claims)
+            if not topic.is_ideal
         }
         counting.locating(source, request, self._read)
         self.draft = Draft(
@@ -119,15 +111,11 @@ class HeldOut:
             self.clauses.insert(0, Assumption(NOT_THE_TRAINING_TABLE, status="checked"))
 
     def measurements(self, *, selected_from: int | None = None) -> list[Measurement]:
-        """One for each metric that a claim takes from these rows."""
+        """One for each topic that a claim takes from these rows."""
         draft, measurements = self.draft, []
         declared = set(self._request.declared_groups)
-        for (metric, comparator), measure in self._measures.items():
-            require(
-                metric not in RATES or draft.decision.flags_rows,
-                f"{metric} needs a binary decision",
-            )
-            singles = {(c.group, c.side) for c in draft.claims if c.metric == metric and c.group}
+        for topic, measure in self._measures.items():
+            singles = {(c.group, c.side) for c in draft.claims if c.group and c.topic == topic}
             evidence = measure.evidence(
                 self.census,
                 method=draft.options.get("method") or "gaffke",
@@ -139,10 +127,14 @@ class HeldOut:
             shared = draft.fields(
                 evidence, delta=draft.delta, population=draft.sampled_population, extra=self.clauses
             )
-            unit = Unit(METRICS[metric].unit(draft.decision.target))
             measurements.append(
                 Measurement(
-                    quantity=metric, unit=unit, comparator=comparator, evidence=evidence, **shared
+                    quantity=topic.name,
+                    unit=Unit(topic.unit(draft.decision)),
+                    comparator=topic.comparator,
+                    details=topic.details,
+                    evidence=evidence,
+                    **shared,
                 )
             )
         return measurements

@@ -10,16 +10,14 @@ from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.tally import Tally
-from bridgecontract.metrics.catalog import METRICS
 from bridgecontract.metrics.metric import Metric
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.statistics import Part
 
 
-def claims_on(request: Request, metric: Metric, *, compared: bool) -> list[Claim]:
+def claims_on(request: Request, metric: Metric) -> list[Claim]:
     """Those that one measurement serves."""
-    wanted = (metric, compared)
-    return [c for c in request.claims if (METRICS[c.metric], c.comparator is not None) == wanted]
+    return [claim for claim in request.claims if claim.topic.metric == metric]
 
 
 def stored_fields(

@@ -8,8 +8,7 @@ from bridgecontract.heldout.columns import in_order
 from bridgecontract.heldout.names import ValueFault, require_labels
 from bridgecontract.heldout.request import LABELS, Request, Scorer
 from bridgecontract.heldout.survey import Extent, Survey
-from bridgecontract.metrics.catalog import RATES
-from bridgecontract.metrics.targets import CostMatrix, Costs, Queue
+from bridgecontract.metrics.targets import CostMatrix
 from bridgecontract.records.decision import Action, Argmax, AsPredicted, LeastCost, Threshold
 from bridgecontract.records.evidence.shift import LabelShift
 
@@ -59,8 +58,8 @@ def _classes(request: Request, survey: Survey) -> Classes:
     require_labels(LABELS, by_frequency, request.declared_classes)
     shift, extent = options.get("shift"), survey.extents[0]
     needs_positive = (
-        isinstance(target, Costs | Queue)
-        or any(claim.metric in RATES for claim in request.claims)
+        target.needs_positive
+        or any(claim.topic.metric.needs_positive for claim in request.claims)
         or (isinstance(shift, LabelShift) and shift.positive_rate is not None)
     )
     has_fractions = extent.low % 1 > 0 or extent.high % 1 > 0 or 0 <= extent.low < extent.high <= 1

@@ -11,7 +11,6 @@ from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.parts import cells_by_group
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Key, Tally
-from bridgecontract.metrics.catalog import METRICS
 from bridgecontract.metrics.metric import COMPARATOR, MODEL
 from bridgecontract.metrics.statistics import RankingMetric, Reliability
 
@@ -22,14 +21,12 @@ def count_scores(rows: Scored) -> Parts:
     """The cells of distinct scores, for every claim that needs them."""
     request, classes = rows.request, rows.plan.classes
     assert classes is not None  # `Request` refuses these claims for a target with no classes.
-    claims = [
-        c for c in request.claims if isinstance(METRICS[c.metric], RankingMetric | Reliability)
-    ]
+    claims = [c for c in request.claims if isinstance(c.topic.metric, RankingMetric | Reliability)]
     keys: dict[str, Key | None] = {
         "group": rows.batch.groups if any(claim.groups for claim in claims) else None
     }
     for model in (MODEL, COMPARATOR):
-        metrics = [METRICS[c.metric] for c in claims if model == MODEL or c.comparator]
+        metrics = [c.topic.metric for c in claims if model == MODEL or c.comparator]
         if not metrics:
             continue
         scorer = rows.plan.actors[model].scorer

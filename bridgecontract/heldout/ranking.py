@@ -25,7 +25,6 @@ class RankingMeasure:
     """What the order of the scores shows, on all rows and in each claimed group."""
 
     metric: RankingMetric
-    compared: bool
 
     def count(self, rows: Scored) -> Parts:
         return count_scores(rows)
@@ -43,13 +42,13 @@ class RankingMeasure:
                 return None
             return (self._area if is_area else self._ks)(parts[group], group, is_rounded)
 
-        claims = claims_on(census.counted.request, self.metric, compared=self.compared)
+        claims = claims_on(census.counted.request, self.metric)
         fields = stored_fields(census, claims, part_of, **fields)
         curves = list(map(_curve, self._rankings(parts[None]))) if fields["parts"] else []
         return (stored.HeldOutAuc if is_area else stored.HeldOutKs)(curves=curves, **fields)
 
     def _rankings(self, rows: Ranked) -> list[Ranking]:
-        return [rows.ranking(model) for model in range(1 + self.compared)]
+        return [rows.ranking(model) for model in range(1 + self.metric.compared)]
 
     def _area(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.AucPart:
         ours, *others = self._rankings(rows)

@@ -29,14 +29,13 @@ class ReliabilityMeasure:
     """Counts of the probabilities in bins, on all rows and in each claimed group."""
 
     metric: Reliability
-    compared: bool
 
     def count(self, rows: Scored) -> Parts:
         return count_scores(rows)
 
     def evidence(self, census: Census, **fields: Any) -> stored.HeldOutReliability:
         parts, precision = ranked_parts(census), score_precision(census)
-        claims = claims_on(census.counted.request, self.metric, compared=self.compared)
+        claims = claims_on(census.counted.request, self.metric)
         declared = [edge for claim in claims for edge in claim.bands or ()]
         is_error = isinstance(self.metric, CalibrationError)
         edges = TENTHS if is_error else np.union1d(_FINE_EDGES, declared)
@@ -44,7 +43,7 @@ class ReliabilityMeasure:
         def part_of(group: str | None) -> stored.Part | None:
             if group not in parts:
                 return None
-            rankings = map(parts[group].ranking, range(1 + self.compared))
+            rankings = map(parts[group].ranking, range(1 + self.metric.compared))
             models = [self._model(each, edges, precision or 0.0, claims) for each in rankings]
             return stored.ReliabilityPart(group=group, models=models)
 

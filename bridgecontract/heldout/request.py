@@ -7,7 +7,7 @@ from typing import Any, Literal, cast, get_args, get_origin
 
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import name_of
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import (
     BoundedLoss,
@@ -67,7 +67,7 @@ class Request:
                 require(self.target.has_classes, f"{name}= does not apply: there are no classes")
         for claim in self.claims:
             require(
-                self.target.has_classes or not isinstance(METRICS[claim.metric], Statistic),
+                self.target.has_classes or not isinstance(claim.topic.metric, Statistic),
                 f"{claim.metric} is for a classifier, but this target has no classes",
             )
         what = {"predictions": "a regression", "losses": "a loss of your own"}
@@ -114,7 +114,7 @@ class Request:
     @cached_property
     def reads(self) -> frozenset[Reads]:
         """The forms of output that the target and the claims are computed from."""
-        metrics = (METRICS[claim.metric] for claim in self.claims)
+        metrics = (claim.topic.metric for claim in self.claims)
         return frozenset(
             {self.target.reads, *self.also_reads, *(m.reads(self.target) for m in metrics)}
         )

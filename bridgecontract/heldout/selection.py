@@ -26,6 +26,7 @@ from bridgecontract.heldout.request import LABELS, SCORES, Request, Scorer, read
 from bridgecontract.metrics.catalog import RATES
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
 from bridgecontract.records.claims import Claim
+from bridgecontract.records.topic import Topic
 
 BinaryTarget = ErrorRate | Costs | Queue | CostMatrix
 _LIMITABLE = [name for name in RATES if name != "error-rate"]
@@ -158,6 +159,7 @@ def _claims(target: BinaryTarget, capacity: float | None, claims: Sequence[Claim
     for claim in claims:
         require(
             claim.metric in _LIMITABLE
+            and claim.topic == Topic(claim.metric)
             and claim.limit is not None
             and not claim.groups
             and (claim.metric, claim.side) != ("precision", "upper"),

@@ -13,7 +13,6 @@ from bridgecontract.metrics.statistics import (
 )
 
 if TYPE_CHECKING:
-    from bridgecontract.records.claims import Claim
     from bridgecontract.records.decision import Decision
 
 BAYES = "bayes"
@@ -48,11 +47,3 @@ else:
 def outcomes_of(decision: "Decision", metric: str, label: str | None = None) -> Outcomes:
     """The possible values of a metric over all rows, or over the rows of one true class."""
     return METRICS[metric].outcomes(decision, label)
-
-
-def outcomes_of_claim(decision: "Decision", claim: "Claim") -> Outcomes:
-    """The possible values of what a claim bounds: its metric, less any comparator's."""
-    own = outcomes_of(decision, claim.metric)
-    if claim.comparator is None or claim.metric == "regret":
-        return own
-    return Outcomes(own.low - own.high, own.high - own.low, conditional=own.conditional)

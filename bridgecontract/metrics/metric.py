@@ -1,9 +1,11 @@
 """The kinds of metric, and the values that one row can give each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
+from bridgecontract.base.errors import InputError, require
 from bridgecontract.metrics.targets import Reads, TargetLoss
 
 if TYPE_CHECKING:
@@ -49,7 +51,36 @@ class Metric:
 
     noun: str
     higher_is_better: bool = False
+    compared: bool = field(default=False, kw_only=True)
+    """Whether the comparator's value is subtracted. `outcomes` stays that of one model."""
     is_in_target_loss: ClassVar[bool] = False
+    needs: ClassVar[tuple[str, ...]] = ()
+    """The details that a claim must give."""
+
+    def given(self, name: str, details: Mapping[str, Any]) -> Self:
+        """With a claim's details in the fields of the same names, where those are still None."""
+        for key in details:
+            require(getattr(self, key, True) is None, f"{key}= does not apply to {name}")
+        filled = replace(self, **details)
+        for key in self.needs:
+            require(getattr(filled, key) is not None, f"{name} needs {key}=")
+        return filled
+
+    def minus_comparator(self) -> "Metric":
+        return replace(self, compared=True)
+
+    @property
+    def needs_positive(self) -> bool:
+        """Whether it needs two classes, and would change if they were swapped."""
+        return False
+
+    def unfit_for(self, decision: "Decision") -> str | None:
+        """What the decision lacks for this metric to exist, as "needs ..."."""
+        return None
+
+    def title(self, decision: "Decision") -> str:
+        """The noun, with its details."""
+        return self.noun
 
     def reads(self, target: TargetLoss) -> Reads:
         """The form of the model's output that it is computed from."""
@@ -70,34 +101,115 @@ class Mean(Metric):
         """NaN marks a row that the metric leaves out."""
         raise NotImplementedError
 
+    def minus_comparator(self) -> Metric:
+        """A mean that leaves rows out by the model's own action must override this."""
+        return Difference(self.noun, self.higher_is_better, of=self)
 
-class Risk(Mean):
-    """The target loss."""
 
-    is_in_target_loss = True
+@dataclass(frozen=True, kw_only=True)
+class Difference(Mean):
+    """A mean minus the comparator's, row by row. Both count the same rows."""
+
+    of: Mean
+
+    @property
+    def needs_positive(self) -> bool:
+        return self.of.needs_positive
+
+    def unfit_for(self, decision: "Decision") -> str | None:
+        return self.of.unfit_for(decision)
+
+    def title(self, decision: "Decision") -> str:
+        return self.of.title(decision)
+
+    def reads(self, target: TargetLoss) -> Reads:
+        return self.of.reads(target)
+
+    def unit(self, target: TargetLoss) -> str:
+        return self.of.unit(target)
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
-        return rows.losses(target)
+        return self.of.values(rows, target) - self.of.values(AsComparator(rows), target)
 
     def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
-        table = decision.target.possible_losses()
+        own = self.of.outcomes(decision, label)
+        if not own.support:
+            return replace(own, low=own.low - own.high, high=own.high - own.low)
+        return replace(_tabulated((own.support,), differences=True), conditional=own.conditional)
+
+
+class AsComparator:
+    """The same rows, with the comparator in the model's place."""
+
+    def __init__(self, rows: ScoredRows) -> None:
+        self._rows = rows
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._rows, name)
+
+    def read(self, reads: Reads, model: int = MODEL) -> Any:
+        return self._rows.read(reads, COMPARATOR - model)
+
+    def losses(self, target: TargetLoss, model: int = MODEL) -> "Floats":
+        return self._rows.losses(target, COMPARATOR - model)
+
+
+@dataclass(frozen=True)
+class Loss(Mean):
+    """A mean in the decision's loss, or in a claim's own."""
+
+    target: TargetLoss | None = None
+    is_in_target_loss = True
+
+    @property
+    def needs_positive(self) -> bool:
+        return self.target is not None and self.target.needs_positive
+
+    def unfit_for(self, decision: "Decision") -> str | None:
+        return self.target and self.target.unfit_beside(decision.target, decision.class_names)
+
+    def title(self, decision: "Decision") -> str:
+        return (self.target or decision.target).description
+
+    def reads(self, target: TargetLoss) -> Reads:
+        return (self.target or target).reads
+
+    def unit(self, target: TargetLoss) -> str:
+        return (self.target or target).loss
+
+
+class Risk(Loss):
+    """The target loss."""
+
+    def minus_comparator(self) -> Metric:
+        raise InputError('risk minus the comparator\'s is called "regret"')
+
+    def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
+        return rows.losses(self.target or target)
+
+    def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
+        target = self.target or decision.target
+        table = target.possible_losses()
         if table is None:
-            return Outcomes(*decision.target.loss_range())
+            return Outcomes(*target.loss_range())
         return _tabulated(_of_class(table, decision, label), differences=False)
 
 
-class Regret(Mean):
+class Regret(Loss):
     """The target loss, minus the comparator's on the same row."""
 
-    is_in_target_loss = True
+    def minus_comparator(self) -> Metric:
+        return self
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
+        target = self.target or target
         return rows.losses(target) - rows.losses(target, COMPARATOR)
 
     def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
-        table = decision.target.possible_losses()
+        target = self.target or decision.target
+        table = target.possible_losses()
         if table is None:
-            low, high = decision.target.loss_range()
+            low, high = target.loss_range()
             return Outcomes(low - high, high - low)
         return _tabulated(_of_class(table, decision, label), differences=True)
 
@@ -108,6 +220,19 @@ class Rate(Mean):
 
     table: Table
     """The value by true class, then action. None marks rows that the rate leaves out."""
+
+    @property
+    def needs_positive(self) -> bool:
+        return True
+
+    def unfit_for(self, decision: "Decision") -> str | None:
+        if decision.flags_rows:
+            return None
+        return 'needs a decision between two classes. For the mean target loss, use "risk"'
+
+    def minus_comparator(self) -> Metric:
+        by_action = any(row.count(None) == 1 for row in self.table)
+        return replace(self, compared=True) if by_action else super().minus_comparator()
 
     def reads(self, target: TargetLoss) -> Reads:
         return "actions"

@@ -62,6 +62,23 @@ class TargetLoss(Record):
     def has_classes(self) -> bool:
         return self.reads in ("actions", "probabilities")
 
+    @property
+    def needs_positive(self) -> bool:
+        return isinstance(self, Costs | Queue)
+
+    def unfit_beside(self, main: "TargetLoss", classes: tuple[str, ...]) -> str | None:
+        """Why a claim cannot have this loss on rows that were checked for the `main` one."""
+        if self == main:
+            return None
+        if isinstance(self, Regression) and isinstance(main, Regression):
+            holds = self.low <= main.low and main.high <= self.high
+            return None if holds else f"needs a range that holds [{main.low:g}, {main.high:g}]"
+        if not (self.has_classes and main.has_classes):
+            return f"needs a loss on the same kind of output as the {main.description}"
+        if isinstance(self, CostMatrix) and tuple(self.classes) != classes:
+            return f"needs a cost matrix with the classes {list(classes[:10])}, in that order"
+        return "needs two classes" if self.needs_positive and len(classes) != 2 else None
+
     def loss_range(self) -> tuple[float, float]:
         raise NotImplementedError
 

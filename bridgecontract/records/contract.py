@@ -6,7 +6,6 @@ from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.record import AnyCase, Many, Text, Time, short_for
-from bridgecontract.metrics.catalog import RATES
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.shift import LabelShift, Shift
@@ -55,13 +54,9 @@ class ContractRecord(Versioned):
     @model_validator(mode="after")
     def _claims_fit_the_decision(self) -> Self:
         require(self.claims, 'claims: a contract needs at least one, such as {"metric": "risk"}')
-        if not self.decision.flags_rows:
-            for index, claim in enumerate(self.claims):
-                require(
-                    claim.metric not in RATES,
-                    f'claims[{index}]: "{claim.metric}" needs a decision between two classes. '
-                    'For the mean target loss, use "risk"',
-                )
+        for index, claim in enumerate(self.claims):
+            lack = claim.topic.metric.unfit_for(self.decision)
+            require(lack is None, f'claims[{index}]: "{claim.metric}" {lack}')
         return self
 
     @model_validator(mode="after")

@@ -36,6 +36,7 @@ from bridgecontract.records.evidence.statistics import (
     HeldOutReliability,
 )
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
+from bridgecontract.records.topic import Details, Topic
 
 # One rule to a line, so that adding one is a one-line change.
 # fmt: off
@@ -122,6 +123,10 @@ class Span(Record):
     expiry: Annotated[Expiry, short_for("at")] = Field(description="When it stops counting.")
     owner: Text = Field(description="Who answers for it.")
 
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.quantity, self.comparator)
+
 
 class OptimizationSpan(Span):
     """From the returned model to its gap on the training objective."""
@@ -184,6 +189,13 @@ class Measurement(Span):
 
     quantity: Annotated[MetricName, QUANTITY]
     evidence: Annotated[MeasurementEvidence, BY_RULE, ANY_CASE_RULE]
+    details: Details | None = Field(default=None, description="As in the claims that it serves.")
+
+    omits = ("details",)
+
+    @property
+    def topic(self) -> Topic:
+        return Topic.of(self.quantity, self.comparator, **dict(self.details or ()))
 
 
 class Spans(Record):

@@ -12,7 +12,6 @@ from bridgecontract.bounds.mean.sequential import Bets
 from bridgecontract.bounds.mean.summary import negated, summarize
 from bridgecontract.contract import Contract, Moment, Result
 from bridgecontract.evaluation.result import Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.held_out import HeldOutMean
@@ -41,10 +40,10 @@ class Monitor:
         last = len(contract.claims) - 1
         require(claim in range(last + 1), f"claim is a position from 0 to {last}, got {claim!r}")
         watched = contract.claims[claim]
+        metric = watched.topic.metric
+        is_a_mean = isinstance(metric, Mean) and not metric.compared and not watched.across
         require(
-            isinstance(METRICS[watched.metric], Mean)
-            and watched.comparator not in (BAYES, BEST_IN_CLASS)
-            and not watched.in_expectation,
+            is_a_mean and not watched.topic.is_ideal and not watched.in_expectation,
             "deployment rows cannot show this claim's value. Watch a claim on the risk, on a rate "
             "or on the regret against a frozen model, by its position in claim=",
         )
@@ -54,7 +53,7 @@ class Monitor:
                 f"the claim is {result.verdict}, so it has no bound on deployment to watch. "
                 "Declare a shift, or close the gaps that contract.evaluate() lists"
             )
-        outcomes = outcomes_of(contract.decision, watched.metric)
+        outcomes = watched.topic.outcomes(contract.decision)
         self.state = MonitorState(
             format="bridgecontract-monitor/1",
             contract=_digest(contract),
@@ -151,6 +150,6 @@ def _digest(contract: Contract) -> str:
 
 def _weight_cap(contract: Contract, claim: Claim) -> float | None:
     for each in contract.measurements:
-        if each.quantity == claim.metric and isinstance(each.evidence, HeldOutMean):
+        if each.topic == claim.topic and isinstance(each.evidence, HeldOutMean):
             return each.evidence.weight_cap
     return None

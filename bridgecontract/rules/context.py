@@ -8,7 +8,7 @@ from fractions import Fraction
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import float_above, pad_up
 from bridgecontract.bounds.erm.tolerance import markov_upper
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.spans import Measurement, Span
@@ -86,6 +86,8 @@ class Context:
             raise self.mismatch("quantity", quantity)
         if self.span.comparator != comparator:
             raise self.mismatch("comparator", comparator)
+        if self.span.topic.details is not None:
+            raise self.mismatch("details", None)
 
     def expect_plain_unit(self, loss: str) -> None:
         """For rules whose inputs are in one fixed unit."""
@@ -103,6 +105,7 @@ class Context:
             model_class if comparator == BEST_IN_CLASS else None,
             scope.population,
             scope.sampling_unit or self.decision.sampling_unit,
+            self.span.topic.details,
         )
 
     def term(self, value: float, *, advice: str | None = None) -> Link:
@@ -215,4 +218,4 @@ class Context:
         """The least that the span's quantity can be. Only a measurement can be negative."""
         if not isinstance(self.span, Measurement) or self.span.comparator in (BAYES, BEST_IN_CLASS):
             return 0.0
-        return outcomes_of(self.decision, self.span.quantity).low
+        return self.span.topic.outcomes(self.decision).low

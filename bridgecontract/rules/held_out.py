@@ -20,7 +20,6 @@ from bridgecontract.bounds.shift.confidence import (
 )
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
@@ -35,13 +34,13 @@ _NO_SHIFT = TotalVariationBall(0.0)
 
 @derive.register
 def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
-    metric, comparator = context.span.quantity, context.span.comparator
-    if not isinstance(METRICS[metric], Mean):
-        raise context.mismatch("quantity", "a metric that is a mean over the rows")
-    if comparator in (BAYES, BEST_IN_CLASS) or (metric == "regret") != (comparator is not None):
+    topic = context.span.topic
+    if topic.is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
-    context.expect_plain_unit(METRICS[metric].unit(context.decision.target))
-    strata = Strata(evidence, context.decision, metric)
+    if not isinstance(topic.metric, Mean) or topic.metric.compared:
+        raise context.mismatch("quantity", "a mean over rows")
+    context.expect_plain_unit(topic.unit(context.decision))
+    strata = Strata(evidence, context.decision, topic)
     delta = _per_candidate(context.delta, evidence)
 
     @cache
@@ -54,7 +53,7 @@ def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
         is_overall = claim.side == "upper" and not claim.groups and query.row_factor == 1
         return rows.read(overall() if is_overall else rows.upper())
 
-    gives = context.port(metric, comparator)
+    gives = context.port(topic.name, topic.comparator)
     return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]
 
 
@@ -250,7 +249,7 @@ class _Rows:
     def _as_found(self, mean: _Mean, group: str) -> _Mean:
         """Pay for a bound that leans on the share of a group which was read from the rows."""
         factor = self.query.row_factor
-        outcomes = outcomes_of(self.context.decision, self.context.span.quantity)
+        outcomes = self.context.span.topic.outcomes(self.context.decision)
         rows, n = round(self.strata.size(group) * factor), round(self.strata.rows * factor)
         ends = (outcomes.low, outcomes.high)
         low, high = ends if self.query.claim.side == "upper" else (-ends[1], -ends[0])

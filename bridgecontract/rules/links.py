@@ -6,12 +6,13 @@ from typing import NamedTuple, Protocol, Self
 
 from bridgecontract.base.errors import BridgeError
 from bridgecontract.base.rounding import add_up
-from bridgecontract.metrics.catalog import BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.metric import SHARE
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import PopulationSet
+from bridgecontract.records.topic import Details, Topic
 
 
 class Withdrawn(BridgeError):
@@ -31,21 +32,27 @@ class Port(NamedTuple):
     model_class: str | None
     population: str
     sampling_unit: str
+    details: Details | None = None
+
+    @property
+    def topic(self) -> Topic:
+        return Topic(self.quantity, self.comparator, self.details)
 
     def __str__(self) -> str:
-        quantity = self.quantity.replace("-", " ")
+        quantity = self.quantity.replace("-", " ") + (f" ({self.details})" if self.details else "")
         loss = "" if self.loss == SHARE else f" in {self.loss} loss"
         against = f" against {self.comparator}" if self.comparator else ""
         within = f" ({self.model_class})" if self.model_class else ""
         return f"{quantity}{loss}{against}{within}, per {self.sampling_unit} of {self.population}"
 
 
-def goal_of(decision: Decision, metric: str, comparator: str | None, population: str) -> Port:
+def goal_of(decision: Decision, topic: Topic, population: str) -> Port:
     """The port that a route must end in to bound a metric on a population."""
-    in_class = decision.model_class if comparator == BEST_IN_CLASS else None
-    loss = METRICS[metric].unit(decision.target)
+    in_class = decision.model_class if topic.comparator == BEST_IN_CLASS else None
+    name, comparator, details = topic
+    loss, unit = topic.unit(decision), decision.sampling_unit
     model_class = in_class.name if in_class else None
-    return Port(metric, loss, comparator, model_class, population, decision.sampling_unit)
+    return Port(name, loss, comparator, model_class, population, unit, details)
 
 
 @dataclass(frozen=True)
@@ -130,5 +137,7 @@ class Link:
     """Whether it can serve a claim about the average over training runs."""
     by_rows: bool = False
     """Whether it can serve subgroups and lower limits, which need the rows themselves."""
+    across_groups: bool = False
+    """Whether it reads `Claim.across`, and so can serve a gap, a ratio or a macro average."""
     own_bound: Callable[[], float] | None = None
     """The span's own number, in the span's unit, to compare with a stored result."""

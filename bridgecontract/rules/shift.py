@@ -16,10 +16,12 @@ from bridgecontract.bounds.shift.regret import (
     risk_under,
 )
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.metrics.metric import Mean
 from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence import shift
+from bridgecontract.records.topic import Topic
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import ADVICE, Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn, goal_of
@@ -36,9 +38,10 @@ def _population_set(evidence: shift.PopulationSet, context: Context) -> list[Lin
     if isinstance(evidence, shift.Mixture):
         shares_of(evidence, context.decision)
 
-    def link(metric: str, comparator: str | None) -> Link:
-        goal = goal_of(context.decision, metric, comparator, context.decision.reference)
-        gives = context.port(metric, comparator, loss=goal.loss)
+    def link(topic: Topic) -> Link:
+        goal = goal_of(context.decision, topic, context.decision.reference)
+        gives = context.port(topic.name, topic.comparator, loss=goal.loss)
+        gives = gives._replace(details=topic.details)
         return Link(
             context.place,
             gives._replace(population=goal.population),
@@ -47,10 +50,10 @@ def _population_set(evidence: shift.PopulationSet, context: Context) -> list[Lin
             # The maps of a bare bound are concave, unless they lean on a second, random bound.
             in_expectation=confidence.delta is None and not isinstance(evidence, shift.Mixture),
             by_rows=True,
+            across_groups=True,
         )
 
-    wanted = dict.fromkeys((claim.metric, claim.comparator) for claim in context.contract.claims)
-    return [link(metric, comparator) for metric, comparator in wanted]
+    return list(map(link, dict.fromkeys(claim.topic for claim in context.contract.claims)))
 
 
 def _carry(
@@ -87,8 +90,8 @@ def _without_rows(
     """The worst case when only a bound on the reference population is known."""
     claim, bound = query.claim, reading.upper
     loss = outcomes_of(context.decision, "risk")
-    outcomes = outcomes_of(context.decision, claim.metric)
-    if outcomes.conditional:
+    outcomes = claim.topic.outcomes(context.decision)
+    if outcomes.conditional or not isinstance(claim.topic.metric, Mean):
         raise Withdrawn(
             "rows-needed",
             f"A bound on {claim.metric} alone does not limit it under shift.",
@@ -101,7 +104,7 @@ def _without_rows(
             "Fix a threshold and measure it on held-out rows, or state a shift term.",
         )
     balls = _balls_around(populations, context)
-    if claim.metric != "regret":
+    if claim.topic != Topic("regret", claim.comparator):
         low, high = outcomes.low, outcomes.high
         upper = min(risk_under(ball, bound=bound, low=low, high=high) for ball in balls)
         return replace(reading, upper=upper)

@@ -8,7 +8,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.bounds.shift.balls import is_single_law
 from bridgecontract.metrics import statistics
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, outcomes_of_claim
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
@@ -61,7 +61,10 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
 
     @cache
     def overall() -> float:
-        return view(Claim(name, comparator=comparator, at_most=1)).reading.upper
+        details = context.span.topic.details
+        return view(
+            Claim(name, comparator=comparator, bands=details and details.bands, at_most=1)
+        ).reading.upper
 
     gives = context.port(name, comparator)
     return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]
@@ -151,7 +154,7 @@ class _Rows:
 
     @cached_property
     def _unknown(self) -> Figure:
-        outcomes = outcomes_of_claim(self.context.decision, self.claim)
+        outcomes = self.claim.topic.outcomes(self.context.decision)
         return self._turned(Figure.unknown(outcomes.low, outcomes.high))
 
     @cached_property

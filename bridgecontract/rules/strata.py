@@ -14,9 +14,9 @@ from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample, requi
 from bridgecontract.bounds.mean.summary import merge
 from bridgecontract.bounds.mean.withheld import Side, with_unknown, without_best
 from bridgecontract.bounds.shift.confidence_laws import LARGEST_SUPPORT
-from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
+from bridgecontract.records.topic import Topic
 
 Key = tuple[str | None, str | None]
 """A group and a class. None stands for every group or every class."""
@@ -35,7 +35,7 @@ def remainders_of(stratum: Stratum) -> Remainders | None:
 class Strata:
     """The held-out rows of one measurement, checked against the decision's target."""
 
-    def __init__(self, evidence: HeldOutMean, decision: Decision, metric: str) -> None:
+    def __init__(self, evidence: HeldOutMean, decision: Decision, topic: Topic) -> None:
         self._weight_cap = evidence.weight_cap
         self._unknown, self._strangers = evidence.unknown_rows, evidence.moved_rows()
         del self._strangers[None]
@@ -46,7 +46,7 @@ class Strata:
         unknown = sorted(map(str, labels - set(decision.class_names)))
         require(not unknown, f"the labels {unknown[:5]} are not among the decision's classes")
         self.has_labels = bool(labels)
-        self._outcomes = cache(partial(outcomes_of, decision, metric))
+        self._outcomes = cache(partial(topic.outcomes, decision))
         if evidence.clustered or evidence.weight_cap:
             require(not labels, "a cluster has no single class, so its strata take no label")
             averaged = replace(self._outcomes(None), support=None)

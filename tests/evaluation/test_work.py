@@ -84,7 +84,7 @@ def test_each_class_finds_its_rows_without_a_search():
 
     names = [f"class {number}" for number in range(200)]
     rows = bc.HeldOutMean(strata=[Watched(label=name, values=[0], counts=[9]) for name in names])
-    strata = Strata(rows, bc.Decision(target=bc.ErrorRate(), classes=names), "risk")
+    strata = Strata(rows, bc.Decision(target=bc.ErrorRate(), classes=names), bc.Claim("risk").topic)
     reads.clear()
     assert [strata.sample(label=name).n for name in names] == [9] * 200
     assert len(reads) < 20 * 200

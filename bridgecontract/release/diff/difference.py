@@ -79,11 +79,9 @@ def _by_statement(evaluation: Evaluation) -> dict[tuple[object, ...], ClaimResul
     results: dict[tuple[object, ...], ClaimResult] = {}
     seen: Counter[object] = Counter()
     for result in evaluation.claims:
-        claim = result.claim
-        about = (claim.subject, claim.group, frozenset(claim.worst_of or ()))
-        statement = (*about, claim.side, claim.in_expectation)
+        statement = result.claim.statement
         seen[statement] += 1
-        results[(*statement, seen[statement])] = result
+        results[statement, seen[statement]] = result
     return results
 
 

@@ -8,6 +8,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from bridgecontract.base.errors import require
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
@@ -54,7 +56,7 @@ def series_digest(contract: ContractRecord) -> str | None:
     anytime = all(getattr(span.evidence, "stopping", None) == "anytime" for span in spans)
     if not (spans and anytime and (subject.digest or subject.version)):
         return None
-    asked = sorted(_digest([span.quantity, span.comparator]) for span in spans)
+    asked = sorted(_digest(to_jsonable_python(span.topic)) for span in spans)
     return _digest([subject.digest or subject.model_dump(), _acting(contract), asked])
 
 

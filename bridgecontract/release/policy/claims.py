@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from bridgecontract.evaluation.limits import is_unbreakable, why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
+from bridgecontract.metrics.metric import Loss
 from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import Mixture
+from bridgecontract.records.topic import Topic
 from bridgecontract.reports import wording
 
 
@@ -44,12 +46,17 @@ class Bounds:
                 yield f"it is met{where} only thanks to the declared shift, which no policy pins"
 
     def _keys(self, claim: Claim) -> list[tuple[object, ...]]:
-        counts_errors = isinstance(self._contract.decision.target, ErrorRate)
-        subject = (
-            Claim("error-rate") if claim.metric == "risk" and counts_errors else claim
-        ).subject
-        statement = (subject, claim.side, claim.in_expectation)
+        statement = (self._spelled_out(claim.topic), claim.across, claim.side, claim.in_expectation)
         return [(*statement, group) for group in claim.groups or [None]]
+
+    def _spelled_out(self, topic: Topic) -> Topic:
+        """One topic for each way to name a mean loss."""
+        if not isinstance(metric := topic.metric, Loss):
+            return topic
+        target = metric.target or self._contract.decision.target
+        if isinstance(target, ErrorRate):
+            return topic.having(target=None)._replace(name="error-rate")
+        return topic.having(target=target)
 
     def _chosen(self, results: list[ClaimResult], claim: Claim) -> ClaimResult | None:
         """The best of bounds that hold together. Otherwise the choice must not look at them."""

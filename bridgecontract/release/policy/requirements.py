@@ -97,7 +97,7 @@ def _claims(policy: Policy, evaluation: Evaluation, bounds: Bounds) -> Iterator[
 def _decision(policy: Policy, evaluation: Evaluation) -> Iterator[Requirement]:
     """What gives the limits their meaning."""
     decision = evaluation.contract.decision
-    limits_a_loss = any(claim.metric in ("risk", "regret") for claim in policy.claims)
+    limits_a_loss = any(c.metric in ("risk", "regret") and not c.target for c in policy.claims)
     pinned = {
         "model": (policy.model, evaluation.contract.subject.name),
         "target": (policy.target or (ErrorRate() if limits_a_loss else None), decision.target),
@@ -134,7 +134,7 @@ def _takes_sides(contract: ContractRecord) -> bool:
     shift = contract.spans.shift and contract.spans.shift.evidence
     return (
         isinstance(contract.decision.target, Costs | Queue)
-        or any(claim.metric not in ("risk", "regret", "error-rate") for claim in contract.claims)
+        or any(c.topic.metric.needs_positive and c.metric != "error-rate" for c in contract.claims)
         or (isinstance(shift, LabelShift) and shift.positive_rate is not None)
     )
 

@@ -65,7 +65,7 @@ def _bypass(evaluation: Evaluation, result: ClaimResult) -> Bypass | None:
     fitting = [
         (state, measurement.scope.population == contract.decision.deployment)
         for state, measurement in measurements
-        if (measurement.quantity, measurement.comparator) == (claim.metric, claim.comparator)
+        if measurement.topic == claim.topic
         and (result.route is None or (result.route == "direct" and state.place in result.places))
     ]
     if fitting:

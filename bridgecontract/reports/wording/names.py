@@ -3,11 +3,14 @@
 import re
 from collections.abc import Hashable
 
+from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.metric import Loss
 from bridgecontract.metrics.targets import BoundedLoss
 from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision, Words
+from bridgecontract.records.topic import Topic
 
 VERDICTS = {
     Verdict.CERTIFIED: "Certified",
@@ -15,6 +18,7 @@ VERDICTS = {
     Verdict.OPEN: "Open",
 }
 _IDEALS = {BAYES: "the best possible rule", BEST_IN_CLASS: "the best model in its class"}
+_ACROSS = {"gap": "widest gap", "ratio": "least ratio", "average": "macro average"}
 _SPAN_TITLES = {"calibration": "loss-to-decision"}
 """The span that is stored as "calibration" says nothing of calibrated probabilities."""
 
@@ -26,15 +30,19 @@ def subject_name(evaluation: Evaluation) -> str:
 
 def claim_name(claim: Claim, decision: Decision) -> str:
     """Such as "average cost minus that of incumbent, in group north"."""
-    name = _metric_name(claim.metric, claim.comparator, decision)
+    name = _topic_name(claim.topic, decision)
     if claim.bands:
         name += f", in the worst band when cut at {', '.join(map(repr, claim.bands))}"
+    if claim.across:
+        name += f", {_ACROSS[claim.across]} across {claim.topic.attribute}"
     if claim.group is not None:
-        name += f", in group {claim.group}"
+        name += f", in {claim.attribute or 'group'} {claim.group}"
     if claim.worst_of:
         few = len(claim.worst_of) <= 5
         groups = ", ".join(claim.worst_of) if few else f"{len(claim.worst_of):,} groups"
-        name += f", in the worst of {groups}"
+        name += f", in the worst of {groups}" + (
+            f" by {claim.attribute}" if claim.attribute else ""
+        )
     return name + (", averaged over training runs" if claim.in_expectation else "")
 
 
@@ -49,7 +57,7 @@ def looseness(result: ClaimResult) -> float:
 
 def measure_of(claim: Claim) -> Hashable:
     """Equal for claims that bound the same quantity, whatever their groups and limits."""
-    return claim.model_dump_json(exclude={"group", "worst_of", "at_most", "at_least"})
+    return claim.topic, claim.across, claim.in_expectation
 
 
 def loss_noun(decision: Decision) -> str:
@@ -86,14 +94,21 @@ def place_name(place: str, evaluation: Evaluation) -> str:
         return claim_name(contract.claims[int(index)], contract.decision)
     if kind == "measurements" and index.isdigit():
         span = contract.measurements[int(index)]
-        noun = _metric_name(span.quantity, span.comparator, contract.decision)
-        return f"measurement of the {noun}"
+        split = f", by {span.topic.attribute}" if span.topic.attribute else ""
+        return f"measurement of the {_topic_name(span.topic, contract.decision)}{split}"
     return (
         f"{span_title(place.removeprefix('spans.'))} span" if place.startswith("spans.") else place
     )
 
 
-def _metric_name(metric: str, comparator: str | None, decision: Decision) -> str:
-    kind = METRICS[metric]
-    name = loss_noun(decision) if kind.is_in_target_loss else in_own_words(kind.noun, decision)
+def _topic_name(topic: Topic, decision: Decision) -> str:
+    comparator = topic.comparator
+    try:
+        metric = topic.metric
+    except InputError:  # A hand-written measurement, which the evaluation reports as a gap.
+        return topic.name
+    if isinstance(metric, Loss) and metric.target is None:
+        name = loss_noun(decision)
+    else:
+        name = in_own_words(metric.title(decision), decision)
     return f"{name} minus that of {_IDEALS.get(comparator, comparator)}" if comparator else name
