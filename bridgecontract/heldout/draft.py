@@ -155,7 +155,7 @@ class Draft:
     def _shares(self) -> int:
         """The number of events that must all hold. All single-group claims on a metric are one."""
         direct = {
-            claim.statement if claim.group is None else (claim.topic, claim.side)
+            claim.statement if claim.group is None else (claim.topic, claim.view, claim.side)
             for claim in self.claims
             if claim.comparator not in (BAYES, BEST_IN_CLASS)
         }

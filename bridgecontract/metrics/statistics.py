@@ -52,11 +52,8 @@ class CalibrationError(Reliability):
     """The mean distance, over ten bins of equal width."""
 
 
-@dataclass(frozen=True)
 class Bias(Reliability):
     """The distance over all rows, or in the worst of a claim's bands."""
-
-    bands: tuple[float, ...] | None = None
 
 
 class MacroF1(Statistic):

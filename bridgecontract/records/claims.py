@@ -9,7 +9,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Text, fold
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, MetricName
 from bridgecontract.metrics.metric import Rate
-from bridgecontract.metrics.statistics import Statistic
+from bridgecontract.metrics.statistics import Bias, Statistic
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.topic import Details, Topic
 
@@ -19,6 +19,20 @@ Comparator = Annotated[
 Side = Literal["upper", "lower"]
 Across = Literal["gap", "ratio", "average"]
 _DETAILS = tuple(Details.model_fields)
+MAX_BANDS = 100
+
+
+def _inner_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
+    inner = tuple(edge for edge in edges if 0 < edge < 1)
+    require(
+        inner and list(edges) == sorted({edge for edge in edges if 0 <= edge <= 1}),
+        "give the probabilities at which one band ends and the next begins, in rising order, "
+        f"as [0.05, 0.2]. Got {list(edges)[:10]}",
+    )
+    return inner
+
+
+Bands = Annotated[Many[Number], Field(max_length=MAX_BANDS + 1), AfterValidator(_inner_edges)]
 
 
 class Claim(Details):
@@ -34,6 +48,9 @@ class Claim(Details):
         default=None,
         description="A frozen model, whose value of the metric is subtracted. For regret it may "
         'also be "bayes" or "best-in-class".',
+    )
+    bands: Bands | None = Field(
+        default=None, description="For bias: the edges between bands of predicted probability."
     )
     group: Label | None = Field(default=None, description="The one subgroup that it is about.")
     worst_of: Many[Label] | None = Field(
@@ -90,6 +107,7 @@ class Claim(Details):
                 abs(self.limit or 0) <= (1 - metric.low if self.comparator else 1),
                 f"the {metric.noun} is at most 1, but the limit is {self.limit}. Write 80% as 0.8",
             )
+        require(self.bands is None or isinstance(metric, Bias), 'only "bias" takes bands')
         least = -1 if self.comparator else 0
         require(
             not isinstance(metric, Rate) or least <= (self.limit or 0) <= 1,
@@ -112,8 +130,12 @@ class Claim(Details):
     @property
     def statement(self) -> Hashable:
         """Equal for claims that differ at most in their limit."""
-        whom = (self.group, frozenset(self.worst_of or ()), self.across)
-        return self.topic, *whom, self.side, self.in_expectation
+        return self.topic, self.view, self.side, self.group, frozenset(self.worst_of or ())
+
+    @property
+    def view(self) -> Hashable:
+        """How the topic's evidence is read, apart from the side and the named groups."""
+        return self.across, self.bands, self.in_expectation
 
     @property
     def _spreads(self) -> dict[Across, str]:

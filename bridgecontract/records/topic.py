@@ -3,29 +3,14 @@
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import Label, Many, Number, Record, Size
+from bridgecontract.base.record import Label, Record, Size
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
 from bridgecontract.metrics.metric import Metric, Outcomes
 from bridgecontract.metrics.targets import Target
 from bridgecontract.records.decision import Decision
-
-MAX_BANDS = 100
-
-
-def _inner_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
-    inner = tuple(edge for edge in edges if 0 < edge < 1)
-    require(
-        inner and list(edges) == sorted({edge for edge in edges if 0 <= edge <= 1}),
-        "give the probabilities at which one band ends and the next begins, in rising order, "
-        f"as [0.05, 0.2]. Got {list(edges)[:10]}",
-    )
-    return inner
-
-
-Bands = Annotated[Many[Number], Field(max_length=MAX_BANDS + 1), AfterValidator(_inner_edges)]
 
 
 class Details(Record):
@@ -44,9 +29,6 @@ class Details(Record):
         default=None, description="For f-beta: how many times more recall counts than precision."
     )
     k: Size | None = Field(default=None, description="For top-k: how many classes are offered.")
-    bands: Bands | None = Field(
-        default=None, description="For bias: the edges between bands of predicted probability."
-    )
     attribute: Label | None = Field(
         default=None, description="Which of several columns of groups the rows are split by."
     )

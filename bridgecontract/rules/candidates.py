@@ -28,6 +28,7 @@ from bridgecontract.records.evidence.candidates import (
 )
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
 from bridgecontract.records.spans import Measurement
+from bridgecontract.records.topic import Topic
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn
@@ -143,7 +144,9 @@ def stored_sample(
     """One summary of all the rows, checked against the values that the decision allows."""
     require(stratum.group is None and stratum.label is None, "these rows take no group or label")
     evidence = HeldOutMean(strata=[stratum], clustered=clustered or None)
-    return Strata(evidence, decision, metric).sample()
+    return Strata(
+        evidence, decision, Topic(metric, BEST_IN_CLASS if metric == "regret" else None)
+    ).sample()
 
 
 def _against_rivals(

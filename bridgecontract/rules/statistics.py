@@ -61,10 +61,7 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
 
     @cache
     def overall() -> float:
-        details = context.span.topic.details
-        return view(
-            Claim(name, comparator=comparator, bands=details and details.bands, at_most=1)
-        ).reading.upper
+        return view(Claim(name, comparator=comparator, at_most=1)).reading.upper
 
     gives = context.port(name, comparator)
     return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Count, Label, Many, Record, Size, Text
+from bridgecontract.records.claims import MAX_BANDS, Bands
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
 from bridgecontract.records.evidence.held_out import (
@@ -15,7 +16,6 @@ from bridgecontract.records.evidence.held_out import (
     Stratum,
     clauses_after_selection,
 )
-from bridgecontract.records.topic import MAX_BANDS, Bands
 
 ALL_CLASSES = "The classes that the contract lists are all that occur."
 MAX_EDGES = 10 * MAX_BANDS

@@ -46,7 +46,7 @@ class Bounds:
                 yield f"it is met{where} only thanks to the declared shift, which no policy pins"
 
     def _keys(self, claim: Claim) -> list[tuple[object, ...]]:
-        statement = (self._spelled_out(claim.topic), claim.across, claim.side, claim.in_expectation)
+        statement = (self._spelled_out(claim.topic), claim.view, claim.side)
         return [(*statement, group) for group in claim.groups or [None]]
 
     def _spelled_out(self, topic: Topic) -> Topic:

@@ -57,7 +57,7 @@ def looseness(result: ClaimResult) -> float:
 
 def measure_of(claim: Claim) -> Hashable:
     """Equal for claims that bound the same quantity, whatever their groups and limits."""
-    return claim.topic, claim.across, claim.in_expectation
+    return claim.topic, claim.view
 
 
 def loss_noun(decision: Decision) -> str:
