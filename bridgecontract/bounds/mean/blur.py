@@ -17,7 +17,7 @@ from bridgecontract.bounds.mean.summary import merge
 CROWD = 5
 """A figure that this many rows share, or that is summed over as many, is no single row's."""
 
-_STEP_IN_ERRORS = 0.2
+_STEP_IN_ERRORS = 0.1
 _FEW_ROWS = 100
 
 
