@@ -48,10 +48,13 @@ def stored_strata(samples: Mapping[Key, Sample]) -> list[Stratum]:
     least, strata = LEAST_WEIGHTED_CELLS if weighted else LEAST_CELLS, max(1, len(kept))
     max_cells = min(max(least, MAX_CELLS // strata), MAX_STORED_VALUES // strata)
     parts = _with_few_weights(list(kept.values()), max_cells) if weighted else kept.values()
-    fitted = (part if part.support else merge([part], max_cells=max_cells) for part in parts)
-    stored = [
-        as_record(blurred(part, strata=strata), key) for key, part in zip(kept, fitted, strict=True)
-    ]
+
+    def hidden(part: Sample) -> Sample:
+        fitted = part if part.support else merge([part], max_cells=max_cells)
+        on_grid = not np.isin(fitted.values, part.values).all()
+        return blurred(fitted, strata=strata, on_grid=on_grid)
+
+    stored = [as_record(hidden(part), key) for key, part in zip(kept, parts, strict=True)]
     order = {group: place for place, (group, _) in enumerate(samples)}
     return sorted([*stored, *small_groups], key=lambda each: order.get(each.group, math.inf))
 

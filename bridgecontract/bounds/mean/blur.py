@@ -21,8 +21,11 @@ _STEP_IN_ERRORS = 0.1
 _FEW_ROWS = 100
 
 
-def blurred(sample: Sample, *, strata: int = 1) -> Sample:
-    """The summary with each value that few rows share raised to a multiple of `blur_step`."""
+def blurred(sample: Sample, *, strata: int = 1, on_grid: bool = False) -> Sample:
+    """The summary with each value that few rows share raised to a multiple of `blur_step`.
+
+    `on_grid` says that the values were rounded to short decimals, which may be coarse enough.
+    """
     if sample.support is not None or sample.n == 0 or sample.low == sample.high:
         return sample
     step, values = blur_step(sample, strata=strata), sample.values
@@ -31,6 +34,8 @@ def blurred(sample: Sample, *, strata: int = 1) -> Sample:
     # A cell that was rounded before may stand at the value of one of its rows.
     is_shared = (np.bincount(index, sample.counts)[index] >= CROWD) & (sample.remainders is None)
     is_rare = ~is_shared & ~is_landmark
+    if on_grid and sample.remainders and sample.remainders.largest >= step:
+        is_rare[:] = False
     raised = np.where(is_rare, np.minimum(steps_above(values, step), sample.high), values)
     remainders = added_remainders([remainders_after(sample, raised - values)])
     if remainders is None:

@@ -12,7 +12,7 @@ from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.memory import remembered
 from bridgecontract.bounds.mean.padding import products_above
-from bridgecontract.bounds.mean.sample import Method, Sample
+from bridgecontract.bounds.mean.sample import Method, Sample, require_sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean
 from bridgecontract.bounds.roots import first_safe
 from bridgecontract.bounds.shift.balls import Ball, RatioBall, is_single_law
@@ -56,16 +56,12 @@ def ball_upper(
     Assumed: independent rows from the reference population; deployment lies in the ball. Rows of
         weight zero are counted as excluded.
     """
+    if sample.weights is not None and not is_single_law(ball) and sample.n:
+        return _weighted_upper(sample, ball, delta, method)
     plain = _plain_upper(sample, delta=delta, method=method)
     if is_single_law(ball) or plain >= sample.high:
         return plain
     width = finite_width(sample)
-    if sample.weights is not None:
-
-        def excess(t: float) -> float:
-            return _worst_upper(_products(sample, t), ball, delta, method)
-
-        return max(plain, _search(excess, sample, guess=plain))
     if isinstance(ball, RatioBall) and not all_balls and _suits_tangents(sample, ball, method):
         worst = step_up(ratio_upper(sample, ball, delta=delta), width=width)
     else:
@@ -93,9 +89,11 @@ def ball_is_within(
         uses_band = method == "gaffke" and sample.excluded is not None
         if uses_band and _is_within_by_band(tested, ball, most, delta):
             return True
-        if sample.weights is not None and not is_single_law(ball):
-            passes = _worst_upper(tested, ball, delta, method) <= 0
-            return passes and _plain_upper(sample, delta=delta, method=method) <= limit
+        if _is_above_plain(sample, method):
+            if not is_single_law(ball):
+                return _worst_upper(tested, ball, delta, method) <= 0
+            if _plain_upper(tested, delta=delta, method=method) < 0:
+                return True
     return ball_upper(sample, ball, delta=delta, method=method, all_balls=all_balls) <= limit
 
 
@@ -121,6 +119,7 @@ def ball_lower(sample: Sample, ball: Ball, *, delta: float, method: Method = "ga
     return max(sample.low, _worst_lower(sample, ball, delta, method))
 
 
+@remembered
 def ball_estimate(sample: Sample, ball: Ball) -> float | None:
     """The largest mean over the ball around the rows themselves. It is not a bound."""
     mean = sample_mean(sample)
@@ -151,6 +150,23 @@ def _suits_tangents(sample: Sample, ball: RatioBall, method: Method) -> bool:
     is_plain = sample.excluded is None and sample.n >= MANY_ROWS and method == "gaffke"
     has_few_values = sample.support is not None and len(sample.support) <= LARGEST_SUPPORT
     return is_plain and not has_few_values and ball.upper < math.inf
+
+
+def _weighted_upper(sample: Sample, ball: Ball, delta: float, method: Method) -> float:
+    require_sample(sample)
+
+    def excess(t: float) -> float:
+        return _worst_upper(_products(sample, t), ball, delta, method)
+
+    worst = _search(excess, sample, guess=ball_estimate(sample, ball) or 0.0)
+    if _is_above_plain(sample, method):
+        return worst
+    return max(worst, _plain_upper(sample, delta=delta, method=method))
+
+
+def _is_above_plain(sample: Sample, method: Method) -> bool:
+    """Whether a test on a weighted sample's products is at least as strict as its plain bound."""
+    return sample.weights is not None and sample.padding is None and method == "gaffke"
 
 
 def _is_within_by_band(sample: Sample, ball: Ball, limit: float, delta: float) -> bool:
