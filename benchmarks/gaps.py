@@ -55,14 +55,14 @@ def default_fits() -> Iterator[tuple[object, Reference]]:
         X, outcome = real_table(*table)
         classes.append((X, pd.factorize(outcome)[0]))
     for raw, y in classes:
-        strength = 1 / len(y)
+        ridge = 1 / len(y)
         for X in raw, scale(raw):
             loss = "logistic" if y.max() == 1 else "multinomial"
-            yield LogisticRegression(), Reference(X, y, loss, l2=strength)
+            yield LogisticRegression(), Reference(X, y, loss, l2=ridge)
             if loss == "logistic":
                 yield (
                     LinearSVC(),
-                    Reference(X, y, "squared-hinge", l2=strength, intercept_l2=strength),
+                    Reference(X, y, "squared-hinge", l2=ridge, intercept_l2=ridge),
                 )
                 yield SGDClassifier("log_loss", random_state=0), Reference(X, y, loss, l2=1e-4)
             if len(y) > 1000:
