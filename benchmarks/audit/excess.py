@@ -91,9 +91,10 @@ def _signed(X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct, counts / len(y)
 
 
-def bet_matrix(gradients: np.ndarray, shares: np.ndarray, *, reach: float, nats: float):
-    """The rule's norm of a step v is √(vᵀMv), where M² = reach⁴ + (variance / nats)²."""
-    scaled = gradients.T * shares @ gradients / nats
+def bet_matrix(gradients: np.ndarray, shares: np.ndarray, *, reach: float, nats: float, free: int):
+    """The rule's norm of a step v is √(vᵀMv), where M² = reach⁴ + (factor·variance / nats)²."""
+    factor = min(0.5 + np.sqrt(8 * nats * free), 1.5)
+    scaled = factor * gradients.T * shares @ gradients / nats
     return linalg.sqrtm(reach**4 * np.eye(len(scaled)) + scaled @ scaled).real
 
 
@@ -111,7 +112,9 @@ def exact_bet(loss: str, model: np.ndarray, train, holdout, *, input_norm: float
 
     longest = np.hypot(input_norm, 1)
     reach = longest * np.abs(slope(np.array([-1, 1]) * longest * np.linalg.norm(model))).max()
-    matrix = bet_matrix(seen * slope(seen @ model)[:, None], seen_shares, reach=reach, nats=nats)
+    matrix = bet_matrix(
+        seen * slope(seen @ model)[:, None], seen_shares, reach=reach, nats=nats, free=len(model)
+    )
 
     def bet(members: np.ndarray) -> np.ndarray:
         steps = members - model

@@ -79,7 +79,7 @@ def exact_bet(model: np.ndarray, seen: np.ndarray, shares: np.ndarray, nats: flo
     reach = np.sqrt(2) * longest * special.expit(lead + np.log(classes - 1))
     slopes = np.exp(-losses(model))[:, None] - np.eye(classes)
     gradients = np.einsum("iyk,id->iykd", slopes, ROWS).reshape(seen.size, -1)
-    matrix = bet_matrix(gradients, seen.ravel(), reach=reach, nats=nats)
+    matrix = bet_matrix(gradients, seen.ravel(), reach=reach, nats=nats, free=2 * (classes - 1))
 
     def bet(member: np.ndarray) -> float:
         step = member.reshape(model.shape) - model

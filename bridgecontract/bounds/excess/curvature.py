@@ -138,9 +138,10 @@ def bet_norm(limits: ClassLimits, model: Floats, train: Problem, nats: float) ->
     variances, axes = np.linalg.eigh(free.T @ moment @ free)
     steepest = limits.largest_slope(float(np.linalg.norm(model)))
     reach = score_bound(weight_norm=steepest, input_norm=limits.largest_input)
-    # Half the variance would be best for the first two terms of the logarithm. A smaller stake
-    # costs little there, and wins more than that back in ψ and ω.
-    squares = np.hypot(reach**2, variances / nats)
+    # A factor of 1/2 would be best for the first two terms of the logarithm. Where a typical row's
+    # s is not small, a larger norm costs little there, and wins more than that back in ψ and ω.
+    factor = min(1 / 2 + 2 * math.sqrt(2 * nats * len(variances)), 1.5)
+    squares = np.hypot(reach**2, factor * variances / nats)
     return Norm(free @ axes, np.sqrt(squares) * (1 + WHITENED_MARGIN))
 
 
