@@ -1,6 +1,7 @@
 """Arrow arrays as the cells of a chunk."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
@@ -43,6 +44,8 @@ def typed_cells(column: Column, array: pa.Array) -> Cells:
 def coded(array: pa.Array) -> Coded:
     if array.type == pa.string() and (digits := _binary_digits(array)) is not None:
         return digits
+    if isinstance(array.type, pa.BaseExtensionType):
+        array = as_text(array.to_pylist())
     if array.type == pa.float16():
         array = array.cast(pa.float32())
     if not types.is_dictionary(array.type):
@@ -70,8 +73,11 @@ def as_text(values: Sequence[object], *, whole: str = "") -> pa.Array:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {str}:
         return pa.array(values, pa.string()).fill_null("")
-    if kinds <= {int, float} and whole:
-        return pa.array(["" if each is None else repr(each) for each in values], pa.string())
+    if kinds in ({int}, {float}):
+        with suppress(OverflowError):
+            text = pa.array(values).cast(pa.string()).fill_null("")
+            if kinds == {int} or not whole or has_any(text, "."):
+                return text
     return pa.array(["" if each is None else _spelled(each, whole) for each in values], pa.string())
 
 

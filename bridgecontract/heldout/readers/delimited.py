@@ -2,6 +2,7 @@
 
 import csv
 import io
+import string
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -27,6 +28,7 @@ BLOCK_BYTES = 2**23
 
 # On a tie the first wins, so that "0,5" in a file of one column is a number.
 _SEPARATORS = ";\t,|"
+_MISFITS_HELD = 1000
 _QUOTE_ADVICE = "Check the quotes in the row that starts there, or give quotes='text'"
 
 
@@ -66,6 +68,7 @@ class _Parser:
 
     def __init__(self, file: File, header: Header, quotes: str | None) -> None:
         self._file, self._header, self._quotes = file, header, quotes
+        self._blank = header.separator + string.whitespace
         self._misfits: deque[Any] = deque()
         self._next_row = self._next_line = header.last_line + 1
 
@@ -76,6 +79,7 @@ class _Parser:
                 for batch in self._open(stream):
                     yield batch, self._lines_of(batch)
             except pa.ArrowInvalid as error:
+                self._refuse_misfits_left()
                 if "straddl" in str(error):
                     raise InputError(
                         f"{self._file.path}: after line {self._next_line - 1}, a row is over the "
@@ -83,16 +87,16 @@ class _Parser:
                     ) from None
                 if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
                     raise
-        for misfit in self._misfits:
-            self._refuse_unless_empty(misfit, self._next_line + misfit.number - self._next_row)
+        self._refuse_misfits_left()
 
     def _open(self, stream: pa.NativeFile) -> pyarrow.csv.CSVStreamingReader:
         names = list(map(str, range(self._header.width)))
-        misfits = self._misfits
+        misfits, blank = self._misfits, self._blank
 
         def set_aside(row: Any) -> str:
+            """A row of another width waits for those above it, which give it its line."""
             misfits.append(row)
-            return "skip"
+            return "error" if len(misfits) > _MISFITS_HELD and row.text.strip(blank) else "skip"
 
         return pyarrow.csv.open_csv(
             stream,
@@ -130,8 +134,12 @@ class _Parser:
         self._next_row, self._next_line = self._next_row + len(batch), int(lines[-1])
         return lines
 
+    def _refuse_misfits_left(self) -> None:
+        for misfit in self._misfits:
+            self._refuse_unless_empty(misfit, self._next_line + misfit.number - self._next_row)
+
     def _refuse_unless_empty(self, misfit: Any, line: int) -> None:
-        if not misfit.text.replace(self._header.separator, "").strip():
+        if not misfit.text.strip(self._blank):
             return
         place = f"{self._file.path}: line {line}"
         if self._quotes != "text" and misfit.text.count('"') % 2:

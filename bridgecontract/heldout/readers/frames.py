@@ -102,7 +102,7 @@ def blocks_of(parts: Iterable[Any], roles: Sequence[str], source: str) -> Iterat
 def _from_pandas(series: Any) -> Any:
     """Periods, intervals and objects of mixed types become their text."""
     try:
-        array = pa.array(series)
+        array = pa.array(series.sparse.to_dense() if hasattr(series, "sparse") else series)
         kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
         if not isinstance(kind, pa.BaseExtensionType):
             return array

@@ -10,11 +10,9 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
-import jiter
-
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.readers.files import ZIP, File
-from bridgecontract.heldout.readers.objects import Fields, is_json, objects_in, value_at
+from bridgecontract.heldout.readers.objects import Fields, is_json, objects_in, parsed, value_at
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -108,9 +106,9 @@ def _inspect_archive(file: File) -> Iterator[Sample]:
     """Its summaries are quicker to read, but they shorten or drop metadata."""
     with zipfile.ZipFile(file.path) as archive:
         names = dict.fromkeys(archive.namelist())
-        header = jiter.from_json(archive.read("header.json")) if "header.json" in names else {}
+        header = parsed(archive.read("header.json")) if "header.json" in names else {}
         members = (name for name in names if re.fullmatch(r"samples/.+\.json", name))
-        samples = (jiter.from_json(archive.read(name)) for name in members)
+        samples = (parsed(archive.read(name)) for name in members)
         yield from _inspect_samples(file, header, samples)
 
 

@@ -22,11 +22,22 @@ MAX_DOCUMENT_CHARACTERS = 2**30
 BLOCK_ROWS = 2**16
 _OBJECTS_HELD = 256
 _LISTED_ITEMS = 100
+_ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+"""A backslash or a whole surrogate pair, in the first group, or else half of a pair."""
 
 
 def is_json(top: str) -> bool:
     """Even behind a comment, so that the refusal speaks of JSON."""
     return bool(re.match(r"\s*+((#|//|```).*+\s*+)*+(\[\s*)?\{", top))
+
+
+def parsed(content: bytes) -> Any:
+    """A model's answer may be cut in the middle of an emoji, which the parser would refuse."""
+    try:
+        return jiter.from_json(content, catch_duplicate_keys=True)
+    except ValueError:
+        whole = _ESCAPES.sub(lambda escape: escape[1] or rb"\ufffd", content)
+        return jiter.from_json(whole, catch_duplicate_keys=True)
 
 
 def objects_in(file: File) -> tuple[Iterator[Numbered], str]:
@@ -37,7 +48,7 @@ def objects_in(file: File) -> tuple[Iterator[Numbered], str]:
         content = text.read(MAX_DOCUMENT_CHARACTERS)
         require(not text.read(1), f"{file.path}: one JSON document may have 1 GiB. Use JSON Lines")
     try:
-        document = jiter.from_json(content.encode(), catch_duplicate_keys=True)
+        document = parsed(content.encode())
     except ValueError as error:
         raise InputError(f"{file.path}: {error}. Write one JSON object a line") from None
     listed = document if isinstance(document, list) else [document]
@@ -125,7 +136,7 @@ def _lines(file: File) -> Iterator[Numbered]:
     with file.text() as text:
         for number, line in enumerate(text, start=1):
             try:
-                fields = jiter.from_json(line.encode(), catch_duplicate_keys=True)
+                fields = parsed(line.encode())
             except ValueError as error:
                 if line.isspace():
                     continue

@@ -66,6 +66,11 @@ def test_a_cell_past_the_header_is_refused(read):
         read("a,loss\n1,0,\n2,0,5\n", scores="loss")
 
 
+def test_a_file_whose_every_row_is_too_wide(read):
+    with pytest.raises(InputError, match=r"line 2: it has 3 cell"):
+        read("a,loss\n" + "name,1,0\n" * 5000, scores="loss")
+
+
 def test_a_row_over_the_limit(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 64)
     with pytest.raises(InputError, match="a row is over the limit"):

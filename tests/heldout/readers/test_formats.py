@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from datetime import date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import dask.dataframe as dd
 import duckdb
@@ -76,6 +77,15 @@ def test_odd_columns_of_pandas(read):
         "guess": ["(0, 2]", "(0, 2]", "(2, 4]"],
         "ids": [b"1", b"2.5", b""],
     }
+
+
+def test_uuids_and_sparse_columns(read):
+    ids = pa.table({"id": pa.array([UUID(int=7).bytes], pa.uuid())})
+    assert read(ids, ids="id") == {"ids": [str(UUID(int=7)).encode()]}
+    assert read(pd.DataFrame({"x": pd.arrays.SparseArray([0, 0.5])}), scores="x")["scores"] == [
+        0,
+        0.5,
+    ]
 
 
 def test_a_folder_of_parts(read, tmp_path):

@@ -78,3 +78,11 @@ def test_json_keys(read):
     expected = {"labels": [0, 1], "groups": [1, 0], "scores": [0.25, 1]}
     for content in ("\n".join(map(json.dumps, rows)), json.dumps(rows, indent=1)):
         assert read(content, labels="y", groups="Y", scores="a.b.c.1") == expected
+
+
+def test_half_an_emoji_spoils_no_row(read):
+    row = json.dumps({"y": "😀\\ud83d", "answer": "cut \ud83d"})
+    assert read(row, labels="y", groups="answer") == {
+        "labels": ["😀\\ud83d"],
+        "groups": ["cut \ufffd"],
+    }
