@@ -7,6 +7,7 @@ from .api import certify as certify
 from .api import certify_candidates as certify_candidates
 from .api import certify_losses as certify_losses
 from .api import certify_predictions as certify_predictions
+from .api import certify_scores as certify_scores
 from .api import certify_table as certify_table
 from .base.errors import BridgeError as BridgeError
 from .base.errors import InputError as InputError
@@ -32,6 +33,7 @@ from .metrics.targets import ErrorRate as ErrorRate
 from .metrics.targets import LogLoss as LogLoss
 from .metrics.targets import Pinball as Pinball
 from .metrics.targets import Queue as Queue
+from .metrics.targets import Score as Score
 from .metrics.targets import SquaredError as SquaredError
 from .records.claims import Claim as Claim
 from .records.classes import Candidates as Candidates

@@ -8,12 +8,13 @@ from bridgecontract.fitted.candidates import contract_for_candidates
 from bridgecontract.fitted.models import contract_for_model
 from bridgecontract.heldout.predictions import contract_for_losses, contract_for_predictions
 from bridgecontract.heldout.request import read_options
+from bridgecontract.heldout.scores import contract_for_scores
 from bridgecontract.heldout.tables import contract_for_table
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.keyword import spelled_out
-from bridgecontract.records.keywords import CommonOptions, Options, TableOptions
+from bridgecontract.records.keywords import CommonOptions, Options, ScoreOptions, TableOptions
 
 
 @spelled_out
@@ -116,11 +117,33 @@ def certify_losses(
 
 
 @spelled_out
+def certify_scores(
+    scores: Any, *, comparator: Any = None, **keywords: Unpack[ScoreOptions]
+) -> Contract:
+    """Make a contract from a score of your own on each held-out row, where higher is better.
+
+    Args:
+        scores: They lie in [0, 1], unless `target=Score(low=..., high=...)` says otherwise.
+        comparator: A second model's scores on the same rows. The headline is then the model's mean
+            score minus the comparator's, so `at_least=-0.01` allows it to be one point worse.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> right = [True] * 860 + [False] * 140
+        >>> result = bc.certify_scores(right, shift=bc.NoShift(), at_least=0.8).evaluate()
+        >>> result.passed, round(result.bound, 3)
+        (True, 0.841)
+    """
+    return _public(contract_for_scores(scores, comparator, keywords))
+
+
+@spelled_out
 def certify_table(table: Any, **keywords: Unpack[TableOptions]) -> Contract:
     """Make a contract from a file or a frame of held-out predictions, of any size.
 
     Name the columns `label` and `score`, as for `certify_predictions`, or the column `loss`, as for
-    `certify_losses`. `train_ids` may be a file that has the same column of ids.
+    `certify_losses`, or the column `metric`, as for `certify_scores`. `train_ids` may be a file
+    that has the same column of ids.
 
     Args:
         table: A CSV, TSV, JSON Lines, Parquet, Feather or Excel file, a folder of Parquet parts, or

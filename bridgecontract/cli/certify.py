@@ -19,7 +19,7 @@ _COSTS = {
     "false_negative_cost": Keyword("Decision", "C", "Of missing a positive.", typed=float),
 }
 _EXAMPLES = {
-    "target": "brier, queue:0.02 or absolute-error:low=0,high=9",
+    "target": "brier, queue:0.02, score:low=1,high=5 or absolute-error:low=0,high=9",
     "claims": "'recall>=0.8'",
     "shift": "none, total-variation:0.05 or label-shift:0.1..0.3",
     "words": "positive=default,flagged=declined",

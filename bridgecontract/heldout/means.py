@@ -15,6 +15,7 @@ from bridgecontract.heldout.privacy import stored_strata, with_safe_means
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Bins, Tally
 from bridgecontract.metrics.metric import Loss, Mean, Outcomes
+from bridgecontract.metrics.targets import Score
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift
 
@@ -64,6 +65,7 @@ class MeanMeasure:
             for key, cells in _strata(units, len(groups), len(labels)).items()
         }
         is_headline = isinstance(self.metric, Loss) and self.metric.target is None
+        is_headline |= isinstance(census.decision.target, Score)
         evidence = HeldOutMean(
             strata=stored_strata(samples),
             pooling="betting",

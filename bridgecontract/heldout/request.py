@@ -15,6 +15,7 @@ from bridgecontract.metrics.targets import (
     ErrorRate,
     Queue,
     Reads,
+    Score,
     Target,
     TargetLoss,
 )
@@ -70,7 +71,7 @@ class Request:
                 self.target.has_classes or not isinstance(claim.topic.metric, Statistic),
                 f"{claim.metric} is for a classifier, but this target has no classes",
             )
-        what = {"predictions": "a regression", "losses": "a loss of your own"}
+        what = {"predictions": "a regression", "losses": "a loss or a score of your own"}
         require(
             "actions" in self.reads or all(each.threshold is None for each in self.scorers),
             f"{what.get(reads, 'this target')} takes no threshold",
@@ -180,7 +181,7 @@ def with_own_loss(options: Options) -> Options:
     require(
         isinstance(target, BoundedLoss),
         "losses of your own and target=BoundedLoss(low=..., high=...) go together. "
-        "Other targets take labels and scores",
+        "A Score is for certify_scores or metric=, and other targets take labels and scores",
     )
     return options | {"target": target}
 
@@ -192,8 +193,9 @@ def claims_of(
     given, limit = list(options.get("claims") or ()), options.get("limit")
     claims = []
     if limit is not None or not given:
-        metric = "regret" if comparator else "risk"
-        headline = Claim.from_data({"metric": metric, "comparator": comparator, "at_most": limit})
+        is_score = isinstance(target, Score) and comparator not in (BAYES, BEST_IN_CLASS)
+        metric, side = ("score", "at_least") if is_score else ("risk", "at_most")
+        headline = Claim.from_data({"metric": metric, "comparator": comparator, side: limit})
         claims.append(headline)
         if headline.comparator in (BAYES, BEST_IN_CLASS):
             claims.append(headline := Claim("risk"))

@@ -21,8 +21,9 @@ from bridgecontract.heldout.request import (
     scorers_of,
     with_own_loss,
 )
+from bridgecontract.heldout.scores import SCORE_KEYWORDS, named_after, with_own_score
 from bridgecontract.heldout.source import Chunk, Column
-from bridgecontract.metrics.targets import BoundedLoss
+from bridgecontract.metrics.targets import OwnValue, Score
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
 from bridgecontract.records.reading import Reading
@@ -31,16 +32,23 @@ from bridgecontract.records.reading import Reading
 def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecord:
     reading = Reading.from_data({k: v for k, v in keywords.items() if k in Reading.model_fields})
     options = cast(Options, {k: v for k, v in keywords.items() if k in Options.__annotations__})
-    label, score, loss = map(keywords.get, ("label", "score", "loss"))
+    label, score, loss, metric = map(keywords.get, ("label", "score", "loss", "metric"))
+    own = loss if metric is None else metric
     require(
-        (label is None) == (score is None) == (loss is not None),
-        "name the columns label= and score=, or else the one column loss=",
+        (label is None) == (score is None) == (own is not None) and None in (loss, metric),
+        "name the columns label= and score=, or else one column: loss= where lower is better, or "
+        "metric= where higher is",
     )
-    for keyword in ("label", "loss", *ROW_KEYWORDS):
+    for keyword in ("label", "loss", "metric", *ROW_KEYWORDS):
         heading = keywords.get(keyword)
         require(isinstance(heading, str | None), f"{keyword}= takes the name of a column here")
-    options = options if loss is None else with_own_loss(options)
-    require_honest_headings(options, losses=loss, counts=options.get("counts"))
+    for keyword in keywords.keys() & SCORE_KEYWORDS:
+        require(metric is not None, f"{keyword}= is for scores, so it needs metric= as well")
+        options[keyword] = keywords[keyword]  # type: ignore[literal-required]
+    if own is not None:
+        options = with_own_loss(options) if metric is None else with_own_score(options)
+    require_honest_headings(options, losses=own, counts=options.get("counts"))
+    options = named_after(metric, options)
     if reading.where:  # A bound on some of the rows must not read as one on all.
         kept = ", ".join(reading.where)
         options.setdefault("reference", f"reference where {kept}")
@@ -49,14 +57,15 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
         options["train_ids"] = _ids_in(train, options["ids"], reading)
     baseline, rival = keywords.get("baseline"), keywords.get("comparator")
     require(baseline is None or rival is None, "give baseline= or comparator=, not both")
-    outputs = {"score": loss or score, "comparator": rival if baseline is None else loss or score}
+    outputs = {"score": own or score, "comparator": rival if baseline is None else own or score}
     is_compared = outputs["comparator"] is not None
     scorers = scorers_of(keywords.get("threshold"), options, compared=is_compared)
     named = zip(scorers, outputs.items(), strict=False)
     request = Request(options, tuple(replace(s, headings=_listed(*given)) for s, given in named))
     require(
-        (request.target.reads == "losses") == (loss is not None),
-        "loss= and a bounded-loss target go together. Other targets take label= and score=",
+        (request.target.reads == "losses") == (own is not None),
+        "a bounded-loss target goes with loss=, and a score target with metric=. Other targets "
+        "take label= and score=",
     )
     columns, unscored = _columns(request, label), _unscored(request)
     with open_table(table, columns, reading, baseline=baseline, unscored=unscored) as source:
@@ -87,8 +96,10 @@ def _columns(request: Request, label: str | None) -> list[Column]:
 
 def _unscored(request: Request) -> dict[str, float]:
     """A sample that an eval failed to score never helps the model, in either run."""
-    if not isinstance(target := request.target, BoundedLoss):
+    if not isinstance(target := request.target, OwnValue):
         return {}
+    if isinstance(target, Score):
+        return {SCORES: target.low, COMPARATOR: target.high}
     return {SCORES: target.high, COMPARATOR: target.low}
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from bridgecontract.base.record import AnyCase
 from bridgecontract.metrics.metric import Metric, Outcomes, Rate, Regret, Risk
+from bridgecontract.metrics.scores import MeanScore
 from bridgecontract.metrics.statistics import (
     AreaUnderCurve,
     Bias,
@@ -21,6 +22,7 @@ BEST_IN_CLASS = "best-in-class"
 METRICS: dict[str, Metric] = {
     "risk": Risk("risk"),
     "regret": Regret("regret"),
+    "score": MeanScore("score", higher_is_better=True),
     "error-rate": Rate("error rate", table=((0, 1), (1, 0))),
     "false-negative-rate": Rate("false-negative rate", table=((None, None), (1, 0))),
     "false-positive-rate": Rate("false-positive rate", table=((0, 1), (None, None))),

@@ -166,7 +166,7 @@ class Loss(Mean):
         return self.target is not None and self.target.needs_positive
 
     def unfit_for(self, decision: "Decision") -> str | None:
-        return self.target and self.target.unfit_beside(decision.target, decision.class_names)
+        return (self.target or decision.target).unfit_beside(decision.target, decision.class_names)
 
     def title(self, decision: "Decision") -> str:
         return (self.target or decision.target).description

@@ -265,13 +265,12 @@ class Pinball(Regression):
         return _quantile(labels, weights, self.quantile)
 
 
-class BoundedLoss(RangedLoss):
-    """Any loss of your own that lies in [low, high] on every row."""
+class OwnValue(RangedLoss):
+    """A number that the user computes on each row."""
 
     reads = "losses"
 
-    kind: Literal["bounded-loss"] = "bounded-loss"
-    name: Name = Field(default="loss", description="What the loss measures.")
+    name: Name
     title: Text | None = Field(default=None, description="The name as typed, for reports.")
 
     if not TYPE_CHECKING:
@@ -293,11 +292,39 @@ class BoundedLoss(RangedLoss):
         typed = self.title if fold(self.title) == self.name else self.name.replace("-", " ")
         return f"mean {typed}"
 
+
+class BoundedLoss(OwnValue):
+    """Any loss of your own that lies in [low, high] on every row."""
+
+    kind: Literal["bounded-loss"] = "bounded-loss"
+    name: Name = Field(default="loss", description="What the loss measures.")
+
     def loss_range(self) -> tuple[float, float]:
         return self.low, self.high
 
     def losses(self, labels: Any, outputs: "Floats") -> "Floats":
         return outputs
+
+
+class Score(OwnValue):
+    """Any score of your own, where higher is better, that lies in [low, high] on every row.
+
+    Its loss is what a row falls short of `high`.
+    """
+
+    kind: Literal["score"] = "score"
+    low: Number = Field(default=0.0, description="The worst possible score.")
+    high: Number = Field(default=1.0, description="The best possible score.")
+    name: Name = Field(default="score", description="What the score measures.")
+
+    def unfit_beside(self, main: TargetLoss, classes: tuple[str, ...]) -> str | None:
+        return 'needs a loss. For a score, where higher is better, claim "score"'
+
+    def loss_range(self) -> tuple[float, float]:
+        return 0.0, self.high - self.low
+
+    def losses(self, labels: Any, outputs: "Floats") -> "Floats":
+        return self.high - outputs
 
 
 class Forecast(TargetLoss):
@@ -383,7 +410,8 @@ Target = Annotated[
     | Pinball
     | LogLoss
     | Brier
-    | BoundedLoss,
+    | BoundedLoss
+    | Score,
     Field(discriminator="kind"),
     tagged_by("kind"),
 ]

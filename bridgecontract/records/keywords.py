@@ -57,13 +57,11 @@ def _reading(name: str, typed: Any = str) -> Keyword:
 
 # A table, with one keyword to an entry.
 # fmt: off
-class CommonOptions(TypedDict, total=False):
+class SharedOptions(TypedDict, total=False):
     """The keywords of every certify call. None means the default."""
 
     target: Annotated[Target | None, Keyword(
         "Decision", "LOSS", "The loss on one row. The error rate by default.", ShortTarget)]
-    limit: Annotated[float | None, Keyword(
-        "Claims", "X", "An upper limit on the headline claim, and on each group's.", Number, float)]
     claims: Annotated[Sequence[Claim] | None, Keyword(
         "Claims", "CLAIM", "The claims to make. With a limit, they follow the headline.",
         _Claims, list[str], "claim")]
@@ -120,6 +118,21 @@ class CommonOptions(TypedDict, total=False):
         "Release", "TIME", "When the contract is made. Now by default.", Time)]
 
 
+class CommonOptions(SharedOptions, total=False):
+    """The keywords of the calls that bound a loss. None means the default."""
+
+    limit: Annotated[float | None, Keyword(
+        "Claims", "X", "An upper limit on the headline claim, and on each group's.", Number, float)]
+
+
+class ScoreOptions(SharedOptions, total=False):
+    """The keywords of `certify_scores`. None means the default."""
+
+    at_least: Annotated[float | None, Keyword(
+        "Claims", "X", "A lower limit on the mean score, or on its gain over the comparator's.",
+        Number, float)]
+
+
 class ClassOptions(TypedDict, total=False):
     """The keywords that apply where the label is a class."""
 
@@ -151,8 +164,10 @@ class TableColumns(TypedDict, total=False):
         "The model's output: one column, or one for each class.")]
     loss: Annotated[str | None, _column(
         "numbers", "A loss of your own, in place of label and score.")]
+    metric: Annotated[str | None, _column(
+        "numbers", "A score of your own, where higher is better, in place of label and score.")]
     comparator: Annotated[str | Sequence[str] | None, _outputs(
-        "A second model's output, or its loss.")]
+        "A second model's output, or its loss or metric.")]
     baseline: Annotated[Any, Keyword(
         "Columns", "FILE", "Another run on the same rows, paired by id, as the comparator.",
         is_path=True)]
@@ -173,6 +188,6 @@ class ReadingOptions(TypedDict, total=False):
     sheet: Annotated[str | None, _reading("sheet")]
 
 
-class TableOptions(TableColumns, Options, ReadingOptions, total=False):
+class TableOptions(TableColumns, Options, ScoreOptions, ReadingOptions, total=False):
     """The keywords of `certify_table`. A column is given by its heading."""
 # fmt: on

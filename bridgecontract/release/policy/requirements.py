@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bridgecontract.base.record import Record, fold
 from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
-from bridgecontract.metrics.targets import Costs, ErrorRate, Queue
+from bridgecontract.metrics.targets import Costs, ErrorRate, Queue, Score, Target
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import held_out, statistics
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
@@ -97,10 +97,9 @@ def _claims(policy: Policy, evaluation: Evaluation, bounds: Bounds) -> Iterator[
 def _decision(policy: Policy, evaluation: Evaluation) -> Iterator[Requirement]:
     """What gives the limits their meaning."""
     decision = evaluation.contract.decision
-    limits_a_loss = any(c.metric in ("risk", "regret") and not c.target for c in policy.claims)
     pinned = {
         "model": (policy.model, evaluation.contract.subject.name),
-        "target": (policy.target or (ErrorRate() if limits_a_loss else None), decision.target),
+        "target": (_required_target(policy, decision.target), decision.target),
         "positive": (policy.positive, decision.class_names[1] if decision.flags_rows else None),
         "action": (policy.action, decision.action),
         "model_class": (policy.model_class, decision.model_class),
@@ -116,6 +115,19 @@ def _decision(policy: Policy, evaluation: Evaluation) -> Iterator[Requirement]:
                 else [f"the contract has {_spelled(found)}"]
             )
             yield _requirement(name, _spelled(required), faults)
+
+
+def _required_target(policy: Policy, found: Target) -> Target | None:
+    """By default the error rate, or a score from 0 to 1. A score with no name stands for any."""
+    limited = {claim.metric for claim in policy.claims if not claim.target}
+    required = policy.target
+    if required is None and limited & {"risk", "regret"}:
+        return ErrorRate()
+    if required is None and "score" in limited:
+        required = Score()
+    if isinstance(required, Score) and isinstance(found, Score) and required.name == "score":
+        return required.replace(name=found.name)
+    return required
 
 
 def _usual_positive(policy: Policy, contract: ContractRecord) -> Iterator[Requirement]:

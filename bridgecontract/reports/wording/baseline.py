@@ -1,7 +1,7 @@
 """The model beside the best constant action."""
 
 from bridgecontract.evaluation.result import Evaluation, Verdict
-from bridgecontract.metrics.targets import Costs, TabulatedLoss
+from bridgecontract.metrics.targets import Costs, Score, TabulatedLoss
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed
 from bridgecontract.records.evidence.shift import LabelShift
 from bridgecontract.reports.wording.figures import figure
@@ -13,6 +13,9 @@ def baseline_note(evaluation: Evaluation) -> str | None:
     seen = _observed(evaluation)
     if seen is None:
         return None
+    if isinstance(target := evaluation.contract.decision.target, Score):
+        rival = None if seen.comparator is None else target.high - seen.comparator
+        seen = Observed(model=target.high - seen.model, comparator=rival)
     note = f"On the held-out rows the {loss_noun(evaluation.contract.decision)} was "
     note += figure(seen.model)
     if seen.comparator is not None:

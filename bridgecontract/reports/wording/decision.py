@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, TargetLoss
+from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, Score, TargetLoss
 from bridgecontract.records.decision import Argmax, Decision, LeastCost, Threshold, TopShare
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.wording.claims import demand_phrase
@@ -70,6 +70,9 @@ def _losses(decision: Decision) -> Iterator[tuple[str, str]]:
             yield "Queue", f"Room for {100 * target.capacity:.10g}% of rows"
         case ErrorRate():
             yield "Costs", "Every mistake counts the same"
+        case Score():
+            scale = f"from {number(target.low)} to {number(target.high)}"
+            yield "Score", f"The {loss_noun(decision)}, {scale}. Higher is better"
         case _:
             noun = loss_noun(decision)
             yield "Loss", noun[0].upper() + noun[1:] + _settings(target, "name", "title")

@@ -7,7 +7,7 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.metrics.metric import Loss
-from bridgecontract.metrics.targets import BoundedLoss
+from bridgecontract.metrics.targets import OwnValue
 from bridgecontract.records.claims import Claim, Side
 from bridgecontract.records.decision import Decision, Words
 from bridgecontract.records.topic import Topic
@@ -63,7 +63,7 @@ def measure_of(claim: Claim) -> Hashable:
 def loss_noun(decision: Decision) -> str:
     """The user's own name for a loss stays as it is."""
     target = decision.target
-    is_named = isinstance(target, BoundedLoss)
+    is_named = isinstance(target, OwnValue)
     return target.description if is_named else in_own_words(target.description, decision)
 
 

@@ -1,0 +1,32 @@
+"""The mean of a score that the user computed, where higher is better."""
+
+from typing import TYPE_CHECKING
+
+from bridgecontract.metrics.metric import Mean, Outcomes, ScoredRows
+from bridgecontract.metrics.targets import Score, TargetLoss
+
+if TYPE_CHECKING:
+    from bridgecontract.base.arrays import Floats
+    from bridgecontract.records.decision import Decision
+
+
+class MeanScore(Mean):
+    """The scores as they were given, so that every bound and report reads the same way up."""
+
+    is_in_target_loss = True
+
+    def unfit_for(self, decision: "Decision") -> str | None:
+        if isinstance(decision.target, Score):
+            return None
+        return "needs a score of your own on each row, as certify_scores takes"
+
+    def title(self, decision: "Decision") -> str:
+        return decision.target.description
+
+    def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
+        scores: Floats = rows.read(target.reads)
+        return scores
+
+    def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
+        target = decision.target
+        return Outcomes(target.low, target.high) if isinstance(target, Score) else Outcomes(0, 1)
