@@ -19,7 +19,8 @@ def test_right_and_wrong_give_the_exact_lower_bound():
     result = certified(at_least=0.8).evaluate()
     exact = stats.beta.ppf(0.05, 860, 141)
     assert exact - 1e-6 < result.bound <= exact
-    assert result.passed and result.claims[0].estimate == pytest.approx(0.86)
+    assert result.passed
+    assert result.claims[0].estimate == pytest.approx(0.86)
     assert certified(at_least=0.9).evaluate().claims[0].status == "refuted"
     assert certified().evaluate().bound == result.bound
 
@@ -89,11 +90,13 @@ def test_a_name_declares_what_a_column_is():
 def test_a_policy_pins_the_scale_and_may_pin_the_name():
     def passes(target=None, scale=None):
         table = pd.DataFrame({"exact_match": RIGHT})
-        contract = bc.certify_table(table, metric="exact_match", target=scale, shift=bc.NoShift())
+        release = {"shift": bc.NoShift(), "owner": "evals"}
+        contract = bc.certify_table(table, metric="exact_match", target=scale, **release)
         policy = bc.Policy(claims=[bc.Claim("score", at_least=0.8)], target=target)
         return bc.Gate(policy=policy).check(contract).passed
 
-    assert passes() and passes(bc.Score(name="exact_match"))
+    assert passes()
+    assert passes(bc.Score(name="exact_match"))
     assert not passes(bc.Score(name="f1"))
     assert not passes(scale=bc.Score(high=100))
     assert passes(bc.Score(high=100), scale=bc.Score(high=100))
@@ -126,4 +129,5 @@ def test_two_logs_are_compared_in_one_command(tmp_path):
     assert "mean exact_match minus that of incumbent" in CliRunner().invoke(app, words).output
     result = bc.load(tmp_path / "c.json").evaluate()
     # An answer with no score counts against the new model in either run.
-    assert result.passed and result.claims[0].estimate == pytest.approx(-0.001)
+    assert result.passed
+    assert result.claims[0].estimate == pytest.approx(-0.001)
