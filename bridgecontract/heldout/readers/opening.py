@@ -32,6 +32,11 @@ class Opener:
     stack: ExitStack
 
     def paired(self, table: object, baseline: object, columns: Sequence[Column]) -> Source:
+        paths = [Path(each) for each in (table, baseline) if isinstance(each, str | os.PathLike)]
+        require(
+            table is not baseline and len({path.resolve() for path in paths}) == len(paths),
+            f"{_name_of(table, FRAME)}: it is its own baseline. Give the other run as baseline=",
+        )
         ids = next((column.heading for column in columns if column.role == ID), None)
         keys = [KEY if ids is None else replace(KEY, heading=ids), QUESTION][
             : 1 + (ids in _OWN_IDS)

@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from bridgecontract import InputError
+from bridgecontract import InputError, NoShift, certify_scores, certify_table
 from bridgecontract.heldout.readers.logs import zipfile
 
 UNSCORED = {"scores": 0.0, "comparator": 1.0}
@@ -159,3 +159,14 @@ def test_any_two_tables_are_paired_by_id(read):
 def test_runs_that_cannot_be_paired(new, old, ids, message, read):
     with pytest.raises(InputError, match=message):
         read(new, baseline=old, scores="em", **({"ids": ids} if ids else {}))
+
+
+def test_epochs_add_no_evidence_and_failures_count_against_the_model(saved):
+    new, old = ([*grades * 20, None] for grades in ("CCCI", "CCIN"))
+    new, old = saved(json.dumps(inspect([new] * 5))), saved(json.dumps(inspect([old] * 2)))
+    asked = {"at_least": -0.01, "shift": NoShift()}
+    ours = certify_table(new, metric="match", baseline=old, **asked).evaluate()
+    once = certify_scores([1, 1, 1, 0] * 20 + [0], comparator=[1, 1, 0, 0] * 20 + [1], **asked)
+    assert (ours.passed, ours.bound) == (True, once.evaluate().bound)
+    with pytest.raises(InputError, match="its own baseline"):
+        certify_table(new, metric="match", baseline=str(new), **asked)
