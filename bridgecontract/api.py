@@ -27,13 +27,14 @@ def certify(
     comparator: Any = None,
     approximation_error: float | DeclaredApproximation | None = None,
     challenger: Any = None,
+    batch_size: int | None = None,
     **keywords: Unpack[Options],
 ) -> Contract:
     """Make a contract for a fitted model, from rows that it has never seen.
 
     Args:
-        model: Anything fitted that has `predict`.
-        holdout: The held-out rows, as `(X, y)`.
+        model: Anything fitted that has `predict`, a torch module, or a function of a batch of rows.
+        holdout: The held-out rows, as `(X, y)` or as a DataLoader of such pairs.
         train: The training rows. They are checked against the held-out ones, and fill the spans
             that can be measured.
         threshold: Flag a row when its probability, or else its decision function, is at least
@@ -43,6 +44,7 @@ def certify(
         approximation_error: Declares how much more training loss the best member of `model_class`
             has than the best function.
         challenger: A fitted model that tries to refute that declaration.
+        batch_size: How many rows a module or a function gets at once. 256 by default.
 
     Examples:
         >>> import bridgecontract as bc
@@ -63,6 +65,7 @@ def certify(
         comparator=comparator,
         approximation_error=approximation_error,
         challenger=challenger,
+        batch_size=batch_size,
     )
     return _public(record)
 

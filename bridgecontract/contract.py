@@ -63,18 +63,19 @@ class Contract(ContractRecord):
         at: Moment | None = None,
         *,
         model_file: FilePath | None = None,
+        comparator_file: FilePath | None = None,
         fired: Iterable[str] = (),
         ledger: "Ledger | History | FilePath | None" = None,
     ) -> Result:
         """Recompute every bound and give the verdict at a time, which is now by default.
 
-        `fired` names the triggers that have fired. A `model_file` other than the certified one
-        fires "model-changed". A `ledger` adds its alarms, and withdraws evidence that is revoked,
-        overspent or not recorded in it.
+        `fired` names the triggers that have fired. A `model_file` or `comparator_file` other than
+        the certified one fires "model-changed". A `ledger` adds its alarms, and withdraws evidence
+        that is revoked, overspent or not recorded in it.
         """
         from bridgecontract.evaluation.evaluator import evaluate
 
-        circumstances = self._circumstances(at, model_file, fired)
+        circumstances = self._circumstances(at, (model_file, comparator_file), fired)
         if ledger is not None:
             from bridgecontract.release.ledger import Findings, history_of
 
@@ -132,17 +133,24 @@ class Contract(ContractRecord):
         return claim
 
     def _circumstances(
-        self, at: Moment | None, model_file: FilePath | None = None, fired: Iterable[str] = ()
+        self,
+        at: Moment | None,
+        files: tuple[FilePath | None, ...] = (None, None),
+        fired: Iterable[str] = (),
     ) -> "Circumstances":
         from bridgecontract.evaluation.standing import Circumstances
 
         events = set(map(fold, [fired] if isinstance(fired, str) else fired))
         require(events <= set(TRIGGERS), f"the triggers are {list(TRIGGERS)}, got {sorted(events)}")
-        digest = None if model_file is None else file_digest(model_file)
-        if digest not in (None, self.subject.digest):
-            events.add("model-changed")
+        certified = {"model": self.subject.digest, "comparator": self.comparator_digest}
+        changed = {
+            whose: (found, digest)
+            for (whose, digest), file in zip(certified.items(), files, strict=True)
+            if file is not None and (found := file_digest(file)) != digest
+        }
+        events.update(["model-changed"] if changed else [])
         now = datetime.now(UTC) if at is None else as_utc(at)
-        return Circumstances(now, frozenset(events), model_digest=digest)
+        return Circumstances(now, frozenset(events), changed_files=changed)
 
 
 def load(path: FilePath) -> Contract:

@@ -58,6 +58,22 @@ def write_atomically(path: FilePath, content: str | bytes) -> None:
 
 
 def file_digest(path: FilePath) -> str:
-    """The SHA-256 digest of a file, in the form that contracts store."""
+    """The SHA-256 of a file, or of the name and digest of every file in a folder."""
+    if Path(path).is_dir():
+        files = sorted((each.relative_to(path).as_posix(), each) for each in _files_in(Path(path)))
+        require(files, f"{path}: the folder has no files. Is it the right one?")
+        listing = b"".join(os.fsencode(f"{name}\0{file_digest(each)}\0") for name, each in files)
+        return "sha256:" + hashlib.sha256(b"folder\0" + listing).hexdigest()
     with naming_file(path, "read"), Path(path).open("rb") as file:
         return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _files_in(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    """Links are followed, since a cache of models is made of them."""
+    real = folder.resolve()
+    require(real not in above, f"{folder}: this link leads back to a folder above it. Remove it")
+    with naming_file(folder, "read"):
+        entries = list(folder.iterdir())
+    for entry in entries:
+        require(not entry.is_fifo(), f"{entry}: this is a pipe, not a file. Remove it")
+        yield from _files_in(entry, (*above, real)) if entry.is_dir() else [entry]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -42,7 +43,10 @@ def check(
     at: Annotated[str | None, typer.Option(help="The time to evaluate at. Now by default.")] = None,
     model: Annotated[
         Path | None,
-        typer.Option(help="The model file. Any other than the certified one expires it."),
+        typer.Option(help="The model's file or folder. Any but the certified one expires it."),
+    ] = None,
+    comparator_file: Annotated[
+        Path | None, typer.Option(help="The same for the model that it was compared with.")
     ] = None,
     fired: Annotated[
         list[str] | None,
@@ -75,10 +79,10 @@ def check(
     book = None if ledger is None else open_ledger(ledger, head)
     gate = Gate(policy=policy, ledger=book, require=required)
     contracts = Contracts(files)
-    checks = [
-        replace(gate.check(contract, at=at, model_file=model, fired=fired or ()), source=str(path))
-        for path, contract in contracts
-    ]
+    checked_now = partial(
+        gate.check, at=at, model_file=model, comparator_file=comparator_file, fired=fired or ()
+    )
+    checks = [replace(checked_now(contract), source=str(path)) for path, contract in contracts]
     form = form or _implied_format(output)
     report = render(checks, form, contracts.unreadable)
     if book and record:

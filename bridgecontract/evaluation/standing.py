@@ -15,6 +15,7 @@ from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn
 
 RESULT_ROUNDING = 1e-9
+OTHER_COMPARATOR = "Certify again against the model in use, with its file as comparator_file=."
 OTHER_FILE = (
     "Certify again with the file that will ship: model_file= in Python, or --model on the command "
     "line. The same model can be saved as different bytes."
@@ -29,8 +30,8 @@ class Circumstances:
     fired: frozenset[Trigger] = frozenset()
     withdrawn: Mapping[str, Gap] = field(default_factory=dict)
     """Evidence withdrawn from outside, as by a release ledger, under its place in the contract."""
-    model_digest: str | None = None
-    """That of the model's file, where one was given."""
+    changed_files: Mapping[str, tuple[str, str | None]] = field(default_factory=dict)
+    """For the "model" or the "comparator": the digest of the given file, and the certified one."""
 
 
 @dataclass(frozen=True)
@@ -96,16 +97,17 @@ def _standing(context: Context, circumstances: Circumstances) -> Standing:
 
 
 def _expiry_gaps(context: Context, circumstances: Circumstances) -> Iterator[Gap]:
-    place, span, certified = context.place, context.span, context.contract.subject.digest
+    place, span = context.place, context.span
     renew = f"Ask {span.owner} to renew this evidence."
     if span.expiry.at is not None and circumstances.at >= span.expiry.at:
         yield Gap("expired", place, f"It expired on {span.expiry.at:%Y-%m-%d %H:%M} UTC.", renew)
     for trigger in sorted(circumstances.fired & {"model-changed", *span.expiry.triggers}):
         message, step = f"It expired on the trigger {trigger}.", renew
-        if trigger == "model-changed" and circumstances.model_digest not in (None, certified):
-            message += f" The model's file has the digest {circumstances.model_digest}, "
+        changed = circumstances.changed_files if trigger == "model-changed" else {}
+        for whose, (found, certified) in changed.items():
+            message += f" The {whose}'s file has the digest {found}, "
             message += f"and the contract names {certified or 'none'}."
-            step = OTHER_FILE
+            step = OTHER_FILE if "model" in changed else OTHER_COMPARATOR
         yield Gap("expired", place, message, step)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.fitted.candidate_losses import CandidateLosses
 from bridgecontract.fitted.candidate_routes import Selection
+from bridgecontract.fitted.networks import as_model
 from bridgecontract.fitted.outputs import is_model, model_digest
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.measurements import HeldOut
@@ -29,7 +30,7 @@ def contract_for_candidates(
     surrogate: Brier | LogLoss | None,
     priors: Mapping[Any, float] | Sequence[float] | None,
 ) -> ContractRecord:
-    models = _by_name(candidates, "candidates")
+    models = {name: as_model(each) for name, each in _by_name(candidates, "candidates").items()}
     require(
         route in ("direct", "in-class", "oracle"),
         f'route is "direct", "in-class" or "oracle", got {route!r}',

@@ -8,13 +8,27 @@ import numpy as np
 from bridgecontract.base.arrays import without_tensor
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import fold
-from bridgecontract.fitted.outputs import is_model, model_digest, outputs_of, scoring_method
+from bridgecontract.fitted.networks import Network, as_model, pair_from_loader
+from bridgecontract.fitted.outputs import (
+    is_model,
+    model_digest,
+    name_of_model,
+    outputs_of,
+    scoring_method,
+)
 from bridgecontract.fitted.spans import cell_measurements, training_spans
 from bridgecontract.heldout.guards.training import columns_of, read_pair
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.readers.arrays import Arrays, as_digested, digest_of
-from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request, scorers_of
+from bridgecontract.heldout.request import (
+    COMPARATOR,
+    LABELS,
+    ROW_KEYWORDS,
+    SCORES,
+    Request,
+    scorers_of,
+)
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord
@@ -34,7 +48,20 @@ def contract_for_model(
     comparator: Any,
     approximation_error: float | DeclaredApproximation | None,
     challenger: Any,
+    batch_size: int | None,
 ) -> ContractRecord:
+    model, comparator, challenger = (
+        as_model(m, batch_size) for m in (model, comparator, challenger)
+    )
+    require(
+        batch_size is None or any(isinstance(m, Network) for m in (model, comparator, challenger)),
+        "batch_size= applies only to a function or a torch module. Leave it out",
+    )
+    is_column = not (isinstance(comparator, str | None) or is_model(comparator))
+    holdout = pair_from_loader(
+        holdout, has_row_columns=is_column or not ROW_KEYWORDS.keys().isdisjoint(options)
+    )
+    train = pair_from_loader(train, has_row_columns=False)
     if _is_codebook(model, options):
         from bridgecontract.fitted.codebooks import certify_codebook
 
@@ -47,7 +74,10 @@ def contract_for_model(
         ideal in (None, BAYES, BEST_IN_CLASS),
         f'comparator= takes a fitted model, "best-in-class" or "bayes", got {ideal!r}',
     )
-    require(is_model(model), "the model has no predict. Use certify_predictions instead")
+    require(
+        is_model(model),
+        "the model has no predict, and cannot be called. Use certify_predictions instead",
+    )
     models = [model] if ideal or comparator is None else [model, comparator]
     source, request = rows_scored_by(
         models, inputs, labels, _request(models, threshold, options, ideal)
@@ -71,7 +101,7 @@ def contract_for_model(
             *cell_measurements(inputs, source, request, draft, spans),
         ],
         spans=spans,
-        name=type(model).__name__,
+        name=name_of_model(model),
         digest=None if "model_file" in options else model_digest(model),
         reference_counts=held_out.census.reference_counts(),
     )
@@ -80,10 +110,12 @@ def contract_for_model(
 def _request(
     models: list[Any], threshold: float | None, options: Options, ideal: str | None
 ) -> Request:
-    """A fitted comparator shares the threshold only if it gives the same kind of score."""
+    """A fitted comparator shares the threshold and `scores_are` only with a model of its kind."""
     *others, last = scorers_of(threshold, options, compared=len(models) > 1)
-    if last.borrows_threshold and is_model(models[1]) and len(set(map(scoring_method, models))) > 1:
-        last = replace(last, threshold=None, borrows_threshold=False)
+    if others and is_model(models[1]) and len(set(map(scoring_method, models))) > 1:
+        last = replace(last, kind=options.get("comparator_scores_are"))
+        if last.borrows_threshold:
+            last = replace(last, threshold=None, borrows_threshold=False)
     return Request(options, (*others, last), ideal)
 
 

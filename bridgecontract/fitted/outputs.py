@@ -3,11 +3,13 @@
 import copy
 import hashlib
 import pickle
+from collections.abc import Mapping
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.fitted.networks import Network
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.readers.arrays import headings_of
 from bridgecontract.heldout.request import Request, Scorer, decisions_role
@@ -38,8 +40,20 @@ def outputs_of(
         kind = kind or ("probabilities" if method == "predict_proba" else "scores")
         if scorer.threshold is None and "actions" in request.reads:
             outputs[decisions_role(scorer.role)] = output_of(given, "predict", name, inputs)
+    if isinstance(given, Network) and given.is_module and request.target.has_classes:
+        said = outputs[scorer.role]
+        require(
+            kind or said.dtype.kind != "f" or said.shape[1:] not in ((), (1,)),
+            f"{name} gives one number a row. Say what it is, "
+            'as scores_are="logits" or "probabilities"',
+        )
     scorer = replace(scorer, kind=kind, classes=classes, decides=len(outputs) > 1)
     return replace(scorer, headings=headings_of(outputs[scorer.role])), outputs
+
+
+def name_of_model(model: Any) -> str:
+    inner = model.call if isinstance(model, Network) else model
+    return str(getattr(inner, "__name__", type(inner).__name__))
 
 
 def scoring_method(model: Any) -> str:
@@ -61,7 +75,7 @@ def output_of(model: Any, method: str, name: str, inputs: Any) -> Any:
     require(hasattr(model, method), f"{name} has no {method}. Use certify_predictions instead")
     rows = in_fitted_order(inputs, getattr(model, "feature_names_in_", ()))
     copier = getattr(rows, "clone", None) or getattr(rows, "copy", None)
-    rows = copier() if copier and not isinstance(rows, list | dict) else copy.deepcopy(rows)
+    rows = copier() if copier and not isinstance(rows, list | Mapping) else copy.deepcopy(rows)
     try:
         return getattr(model, method)(rows)
     except Exception as error:
@@ -79,7 +93,12 @@ def in_fitted_order(inputs: Any, fitted: Any) -> Any:
 
 
 def model_digest(model: object) -> str | None:
-    """The SHA-256 of the file that `pickle.dump` would write; None if there could be none."""
+    """The SHA-256 of the file that `pickle.dump` would write; None if there could be none.
+
+    A function is pickled by its name alone, and a module's pickle is not the file that ships.
+    """
+    if isinstance(model, Network):
+        return None
     digest = hashlib.sha256()
     try:
         pickle.dump(model, SimpleNamespace(write=digest.update))

@@ -125,6 +125,7 @@ class Draft:
     ) -> ContractRecord:
         """Add the declared shift and finish. The options' name and model file take precedence."""
         options, model_file = self.options, self.options.get("model_file")
+        rival_file = options.get("comparator_file")
         subject = Subject(
             options.get("name") or name,
             version=options.get("version"),
@@ -132,6 +133,7 @@ class Draft:
         )
         return ContractRecord(
             subject=subject,
+            comparator_digest=None if rival_file is None else file_digest(rival_file),
             issued=self.issued,
             written_by=WRITTEN_BY,
             decision=self.decision,

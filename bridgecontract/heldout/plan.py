@@ -45,7 +45,7 @@ def plan_of(request: Request, survey: Survey) -> Plan:
     if actors[-1].scorer.borrows_threshold and isinstance(actors[-1].rule, Threshold):
         require(
             len(set(map(_could_be_probabilities, survey.extents))) == 1
-            or actors[-1].scorer.kind == "logits",
+            or all(each.kind in ("logits", "probabilities") for each in request.scorers),
             "only one of the model's scores and the comparator's lies within [0, 1], so one "
             "threshold may not suit both. Give the comparator's own as comparator_threshold=",
         )
@@ -76,7 +76,15 @@ def _classes(request: Request, survey: Survey) -> Classes:
 
 
 def _actor(scorer: Scorer, extent: Extent, classes: Classes, request: Request) -> Actor:
-    columns = _columns(scorer, extent, classes, request)
+    columns, keyword = (
+        _columns(scorer, extent, classes, request),
+        f"{scorer.role}_scores_are".removeprefix("scores_"),
+    )
+    require(
+        scorer.kind != "logits" or not _could_be_probabilities(extent),
+        f"{scorer.role} lies within [0, 1], so it does not look like logits. Say what it is, as "
+        f'{keyword}="probabilities" or "classes"',
+    )
     if "actions" not in request.reads or scorer.decides:
         if extent.columns == 1:
             classes.require_positive()

@@ -167,7 +167,7 @@ def scorers_of(threshold: float | None, options: Options, *, compared: bool) -> 
     kind = options.get("scores_are")
     require(kind != "classes" or threshold is None, "predicted classes take no threshold")
     model, own = Scorer(SCORES, threshold, kind), options.get("comparator_threshold")
-    shared = kind if kind == "logits" else None
+    shared = options.get("comparator_scores_are") or (kind if kind == "logits" else None)
     if own is None:
         rival = Scorer(COMPARATOR, threshold, shared, borrows_threshold=threshold is not None)
     else:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, model_validator
 
 from bridgecontract.base.errors import InputError, require
-from bridgecontract.base.record import AnyCase, Many, Text, Time, short_for
+from bridgecontract.base.record import AnyCase, Digest, Many, Text, Time, short_for
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.shift import LabelShift, Shift
@@ -34,6 +34,9 @@ class ContractRecord(Versioned):
         default="bridgecontract/1", description="The version of this file format."
     )
     subject: Annotated[Subject, short_for("name")] = Field(description="The model.")
+    comparator_digest: Digest | None = Field(
+        default=None, description="The SHA-256 of the file of the model that it is compared with."
+    )
     issued: Time | None = Field(default=None, description="When the contract was made.")
     written_by: Text | None = Field(
         default=None, description="The release that wrote it, as bridgecontract 0.2.0."

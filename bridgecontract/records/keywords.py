@@ -105,8 +105,11 @@ class SharedOptions(TypedDict, total=False):
     name: Annotated[str | None, Keyword("Release", "TEXT", "The model's name.")]
     version: Annotated[str | None, Keyword("Release", "TEXT", "The model's version.", Label)]
     model_file: Annotated[FilePath | None, Keyword(
-        "Release", "FILE", "The file that will ship. Its digest ties the contract to it.",
+        "Release", "FILE", "The file or folder that will ship. Its digest ties the contract to it.",
         singular="model", is_path=True)]
+    comparator_file: Annotated[FilePath | None, Keyword(
+        "Release", "FILE", "The comparator's file or folder, whose digest is recorded too.",
+        needs="comparator", is_path=True)]
     model_class: Annotated[ModelClass | str | None, Keyword(
         "Release", "TEXT", "The class of models that it was chosen from.", ModelClass)]
     reference: Annotated[str | None, Keyword("Release", "TEXT", "The population of the rows.")]
@@ -145,6 +148,9 @@ class ClassOptions(TypedDict, total=False):
     scores_are: Annotated[ScoreKind | None, _choice(
         "Decision", ScoreKind,
         "probabilities, logits, scores or classes. Logits are turned into probabilities.")]
+    comparator_scores_are: Annotated[ScoreKind | None, _choice(
+        "Decision", ScoreKind, "The same for a comparator. Logits by default, if the model's are.",
+        needs="comparator")]
     comparator_threshold: Annotated[float | None, Keyword(
         "Decision", "T", "For a comparator's scores. The model's threshold by default.",
         Number, float, needs="comparator")]

@@ -53,13 +53,20 @@ class Gate:
         *,
         at: Moment | None = None,
         model_file: FilePath | None = None,
+        comparator_file: FilePath | None = None,
         fired: Iterable[str] = (),
     ) -> Checked:
         """Evaluate a contract or its file at a time, now by default, and apply the gate."""
         source = None
         if not isinstance(contract, Contract):
             contract, source = load(contract), str(contract)
-        evaluation = contract.evaluate(at, model_file=model_file, fired=fired, ledger=self._history)
+        evaluation = contract.evaluate(
+            at,
+            model_file=model_file,
+            comparator_file=comparator_file,
+            fired=fired,
+            ledger=self._history,
+        )
         requirements: list[Requirement] = []
         findings = None
         if self._history is not None:
@@ -91,11 +98,12 @@ def assert_passes(
     require: Verdict | str | None = None,
     at: Moment | None = None,
     model_file: FilePath | None = None,
+    comparator_file: FilePath | None = None,
 ) -> Checked:
     """`bridgecontract check` as an assertion. It fails with the report that the command prints."""
     __tracebackhide__ = True  # pytest then shows the caller's line
     gate = Gate(policy=policy, ledger=ledger, require=require)
-    checked = gate.check(contract, at=at, model_file=model_file)
+    checked = gate.check(contract, at=at, model_file=model_file, comparator_file=comparator_file)
     if not checked.passed:
         raise AssertionError(render_text(checked))
     return checked

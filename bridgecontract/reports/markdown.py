@@ -56,6 +56,8 @@ def _report(checked: Checked) -> Iterator[str]:
     yield from _section("Also measured", note, _ledger(listings.partial_rows(evaluation)))
     yield from _section("Next", *_next_steps(checked))
     model = f" The model file is `{subject.digest}`." if subject.digest else ""
+    if rival := evaluation.contract.comparator_digest:
+        model += f" The comparator's file is `{rival}`."
     yield escaped(wording.colophon(checked)) + model
 
 

@@ -11,6 +11,7 @@ from bridgecontract.base.rounding import round_up
 from bridgecontract.rates import Confidence
 from bridgecontract.rates.constants import look_up
 from bridgecontract.runs.check import RunCheck
+from bridgecontract.runs.frontier import draw_frontier
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -67,8 +68,6 @@ class Comparison:
 
     def plot(self, path: FilePath | None = None, *, cost: str = "examples_processed") -> "Figure":
         """Draw each certificate against its cost, with the frontier. A path saves it."""
-        from bridgecontract.runs.frontier import draw_frontier
-
         figure = draw_frontier(self, cost)
         if path is not None:
             save_figure(figure, path)

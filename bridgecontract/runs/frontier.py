@@ -5,15 +5,16 @@ from typing import TYPE_CHECKING
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.figures import new_figure
-from bridgecontract.runs.compare import Comparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from bridgecontract.runs.compare import Comparison
+
 MOST_LABELS = 20
 
 
-def draw_frontier(comparison: Comparison, cost: str) -> "Figure":
+def draw_frontier(comparison: "Comparison", cost: str) -> "Figure":
     frontier = comparison.frontier(cost)
     require(frontier, f"no run has both a certificate and its {cost}: there is nothing to plot")
     placed = [run for run in comparison.runs if None not in (run.gap, getattr(run, cost))]
@@ -44,7 +45,7 @@ def draw_frontier(comparison: Comparison, cost: str) -> "Figure":
     return figure
 
 
-def _caption(comparison: Comparison, cost: str) -> str:
+def _caption(comparison: "Comparison", cost: str) -> str:
     confounds = [name.replace("_", " ") for name in comparison.unmatched if name != cost]
     absent = [run.name for run in comparison.runs if None in (run.gap, getattr(run, cost))]
     lists = {"Also unmatched": confounds, "Not shown, for lack of a certificate or cost": absent}

@@ -1,6 +1,7 @@
 """Held-out rows that are training rows. Equal values alone are not overlap: only too many are."""
 
 import zlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from bridgecontract.heldout.keys import Hashes, mixed, multipliers, number_hashe
 _TELLING_ROWS = 20
 """Independent tables do not hold this many distinct rows equally often."""
 _BY_CHANCE = 1e-6
+_CELLS_AT_ONCE = 2**16
 
 
 def read_pair(data: Any, name: str) -> tuple[Any, Any]:
@@ -24,6 +26,8 @@ def read_pair(data: Any, name: str) -> tuple[Any, Any]:
 
 def columns_of(table: Any) -> list[NDArray[Any]]:
     """The content of a frame, a sparse matrix or anything that NumPy reads, column by column."""
+    if isinstance(table, Mapping):
+        return [column for name in sorted(table) for column in columns_of(table[name])]
     if hasattr(table, "tocsr"):
         matrix = table.tocsr()
         return [matrix.data, np.diff(matrix.indptr), matrix.indices]
@@ -94,11 +98,16 @@ def _row_hashes(table: Any) -> tuple[Hashes, int]:
         terms = mixed(number_hashes(matrix.data)) * multipliers(matrix.shape[1])[matrix.indices]
         sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(terms)])
         return np.diff(sums[matrix.indptr]), matrix.shape[1]
-    columns = [each for block in columns_of(table) for each in block.reshape(len(block), -1).T]
-    hashes = np.zeros(len(columns[0]) if columns else 0, np.uint64)
-    for column, multiplier in zip(columns, multipliers(len(columns)), strict=True):
-        hashes += mixed(_cell_hashes(column)) * multiplier
-    return hashes, len(columns)
+    is_matrix = isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
+    blocks = [each.reshape(len(each), -1) for each in ([table] if is_matrix else columns_of(table))]
+    ends = np.cumsum([0, *(block.shape[1] for block in blocks)])
+    hashes, factors = np.zeros(len(blocks[0]) if blocks else 0, np.uint64), multipliers(ends[-1])
+    for block, first, last in zip(blocks, ends, ends[1:], strict=False):
+        step = _CELLS_AT_ONCE // block.shape[1] + 1
+        for rows in (slice(start, start + step) for start in range(0, len(block), step)):
+            cells = _cell_hashes(block[rows].ravel()).reshape(-1, block.shape[1])
+            hashes[rows] += mixed(cells) @ factors[first:last]
+    return hashes, int(ends[-1])
 
 
 def _cell_hashes(column: NDArray[Any]) -> Hashes:
