@@ -20,15 +20,17 @@ pairs, the bound gives the difference back. That only widens it, so the proof st
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
-from bridgecontract.bounds.ranking.scores import Ranking
+from bridgecontract.bounds.ranking.scores import Ranking, ScoreCounts
 
 MAX_DEALT = 2**22
 """Of a larger class, this many rows are drawn. The slack is then below 0.001."""
@@ -68,11 +70,11 @@ def auc_blocks(ranking: Ranking, *, ties_unknown: bool = False) -> Blocks:
     as lost in `at_least` and as won in `at_most`, which bracket the true value of each block.
     """
     generator = _generator([ranking])
-    classes = [
-        _shuffled(part.values[:, None], part.counts, generator)
+    positives, negatives = (
+        _shuffled(part.values, part.counts, generator)
         for part in (ranking.positives, ranking.negatives)
-    ]
-    return _blocks(*classes, ties_unknown=ties_unknown)
+    )
+    return _blocks([positives], [negatives], ties_unknown=ties_unknown)
 
 
 def auc_difference_blocks(
@@ -86,12 +88,21 @@ def auc_difference_blocks(
 ) -> Blocks:
     """The same for the model's AUC minus the comparator's. `rankings` are theirs, for the seed."""
     generator = _generator(rankings)
-    classes = []
-    for rows in map(np.flatnonzero, (positive, np.logical_not(positive))):
-        pairs = np.column_stack([scores[rows], comparator[rows]])
-        order = _order_of_pairs(pairs)
-        classes.append(_shuffled(pairs.take(order, axis=0), counts[rows][order], generator))
-    return _blocks(*classes, ties_unknown=ties_unknown)
+
+    def dealt(members: Bools, distinct: ScoreCounts) -> list[Floats]:
+        rows = np.flatnonzero(members)
+        ours, theirs, repeats = scores[rows], comparator[rows], counts[rows]
+        order = np.argsort(ours)
+        if distinct.values.size < rows.size:
+            _break_ties(order, ours, theirs)
+        order = _shuffled(
+            order, repeats[order] if distinct.rows > rows.size else repeats, generator
+        )
+        return [ours[order], theirs[order]]
+
+    positives = dealt(positive, rankings[0].positives)
+    negatives = dealt(np.logical_not(positive), rankings[0].negatives)
+    return _blocks(positives, negatives, ties_unknown=ties_unknown)
 
 
 def block_count(positives: int, negatives: int) -> int:
@@ -126,14 +137,14 @@ def _lead(blocks: Sample, observed: float) -> float:
     return mean - observed
 
 
-def _blocks(positives: Floats, negatives: Floats, *, ties_unknown: bool) -> Blocks:
-    """From shuffled rows with one column for the model, and one for any comparator."""
-    models = positives.shape[1]
-    blocks = block_count(len(positives), len(negatives))
-    won, lost, pairs = block_values(positives[:, 0], negatives[:, 0], blocks=blocks)
+def _blocks(positives: list[Floats], negatives: list[Floats], *, ties_unknown: bool) -> Blocks:
+    """From shuffled scores: the model's, and any comparator's on the same rows."""
+    models = len(positives)
+    blocks = block_count(positives[0].size, negatives[0].size)
+    won, lost, pairs = block_values(positives[0], negatives[0], blocks=blocks)
     halves, tied = pairs + won - lost, pairs - won - lost
     if models == 2:
-        won, lost, _ = block_values(positives[:, 1], negatives[:, 1], blocks=blocks)
+        won, lost, _ = block_values(positives[1], negatives[1], blocks=blocks)
         halves, tied = halves - (pairs + won - lost), tied + (pairs - won - lost)
 
     def summary(numerators: Ints) -> Sample:
@@ -157,23 +168,19 @@ def _generator(rankings: Sequence[Ranking]) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(b"".join(ranking.digest for ranking in rankings)))
 
 
-def _shuffled(rows: Floats, counts: Ints, generator: np.random.Generator) -> Floats:
+def _shuffled(rows: NDArray[Any], counts: Ints, generator: np.random.Generator) -> NDArray[Any]:
     """The rows, each repeated by its count, in random order and cut to `MAX_DEALT`."""
     total = int(counts.sum())
     if total > MAX_DEALT:
         places = np.sort(generator.choice(total, MAX_DEALT, replace=False, shuffle=False))
         counts = np.diff(np.searchsorted(places, np.cumsum(counts)), prepend=0)
-    repeated = np.repeat(rows, counts, axis=0) if total > len(rows) else rows.copy()
-    # As one item a row, NumPy shuffles several times faster.
-    generator.shuffle(repeated.view(f"V{8 * rows.shape[1]}")[:, 0])
-    return repeated
+    is_plain = len(rows) == total <= MAX_DEALT
+    return generator.permutation(rows if is_plain else np.repeat(rows, counts))
 
 
-def _order_of_pairs(pairs: Floats) -> Ints:
-    """By the first score and then the second. Only ties in the first take the slower sort."""
-    order = np.argsort(pairs[:, 0])
-    repeats = np.diff(pairs[order, 0]) == 0
+def _break_ties(order: Ints, first: Floats, second: Floats) -> None:
+    """Within an order by the first score, order by the second. Only ties take this slower sort."""
+    repeats = np.diff(first[order]) == 0
     tied = np.append(repeats, False) | np.append(False, repeats)
     rows = order[tied]
-    order[tied] = rows[np.lexsort(pairs[rows].T[::-1])]
-    return order
+    order[tied] = rows[np.lexsort((second[rows], first[rows]))]

@@ -49,8 +49,13 @@ class Ranking:
 
     @classmethod
     def of(cls, positive: Bools, scores: Floats, counts: Ints) -> "Ranking":
-        parts = map(np.flatnonzero, (positive, np.logical_not(positive)))
-        return cls(*(ScoreCounts.of(scores[rows], counts[rows]) for rows in parts))
+        is_plain = counts.max(initial=1) == 1
+
+        def part(members: Bools) -> ScoreCounts:
+            rows = np.flatnonzero(members)
+            return ScoreCounts.of(scores[rows], counts[: rows.size] if is_plain else counts[rows])
+
+        return cls(part(positive), part(np.logical_not(positive)))
 
     @property
     def has_both_classes(self) -> bool:
