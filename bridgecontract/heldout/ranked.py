@@ -3,6 +3,8 @@
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.ranking.scores import Ranking
@@ -11,55 +13,57 @@ from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.parts import cells_by_group
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Key, Tally
-from bridgecontract.metrics.metric import COMPARATOR, MODEL
+from bridgecontract.metrics.metric import COMPARATOR
 from bridgecontract.metrics.statistics import RankingMetric, Reliability
+from bridgecontract.metrics.targets import Reads
 
 _SCORES = "ranked scores"
 
 
 def count_scores(rows: Scored) -> Parts:
-    """The cells of distinct scores, for every claim that needs them."""
-    request, classes = rows.request, rows.plan.classes
+    """The cells of scores, in each form and of each model that some claim needs."""
+    classes, keys = rows.plan.classes, dict[str, Key | None]()
     assert classes is not None  # `Request` refuses these claims for a target with no classes.
-    claims = [c for c in request.claims if isinstance(c.topic.metric, RankingMetric | Reliability)]
-    keys: dict[str, Key | None] = {
-        "group": rows.batch.groups if any(claim.groups for claim in claims) else None
-    }
-    for model in (MODEL, COMPARATOR):
-        metrics = [c.topic.metric for c in claims if model == MODEL or c.comparator]
-        if not metrics:
+    for claim in rows.request.claims:
+        if not isinstance(metric := claim.topic.metric, RankingMetric | Reliability):
             continue
-        scorer = rows.plan.actors[model].scorer
-        require(scorer.kind != "classes", _needs_scores(scorer.role, metrics[0].noun))
-        if len(classes.names) == 2 or any(isinstance(each, RankingMetric) for each in metrics):
+        if claim.groups:
+            keys["group"] = rows.batch.groups
+        if len(classes.names) == 2 or isinstance(metric, RankingMetric):
             classes.require_positive()
-        needs_chances = any(isinstance(each, Reliability) for each in metrics)
-        scores = rows.read("probabilities" if needs_chances else "scores", model)
-        keys[f"event {model}"], keys[f"score {model}"] = _against_outcome(rows, scores)
+        for model in range(2 if claim.comparator else 1):
+            scorer = rows.plan.actors[model].scorer
+            require(scorer.kind != "classes", _needs_scores(scorer.role, f"the {metric.noun}"))
+            if f"{metric.form} {model}" not in keys:
+                columns = _against_outcome(rows, metric.form, model)
+                keys[f"events {model}"], keys[f"{metric.form} {model}"] = columns
     return {_SCORES: Tally.of(keys, rows.batch.counts, dropped_bits=0)}
 
 
 class Ranked:
-    """The scores of all the rows, or of one group's. Each model's are sorted once."""
+    """The scores of all the rows, or of one group's. Equal columns are sorted once."""
 
     def __init__(self, cells: Tally) -> None:
-        self.cells = cells
-        self._rankings: dict[int, Ranking] = {}
+        self._cells = cells
+        self._rankings: dict[tuple[Reads, int], Ranking] = {}
 
-    def ranking(self, model: int) -> Ranking:
-        if model not in self._rankings:
-            self._rankings[model] = Ranking.of(self.events(model), self.scores(model), self.counts)
-        return self._rankings[model]
+    def ranking(self, form: Reads, model: int) -> Ranking:
+        scores = self.scores(form, model)
+        for (known, of), ranking in self._rankings.items():
+            if of == model and (known == form or np.array_equal(self.scores(known, of), scores)):
+                return ranking
+        self._rankings[form, model] = Ranking.of(self.events(model), scores, self.counts)
+        return self._rankings[form, model]
 
     def events(self, model: int) -> Bools:
-        return self.cells.column(f"event {model}").astype(bool)
+        return self._cells.column(f"events {model}").astype(bool, copy=False)
 
-    def scores(self, model: int) -> Floats:
-        return self.cells.column(f"score {model}")
+    def scores(self, form: Reads, model: int) -> Floats:
+        return self._cells.column(f"{form} {model}")
 
     @cached_property
     def counts(self) -> Ints:
-        return self.cells.rows
+        return self._cells.rows
 
 
 _known = WeakKeyDictionary[Census, dict[str | None, Ranked]]()
@@ -68,10 +72,9 @@ _known = WeakKeyDictionary[Census, dict[str | None, Ranked]]()
 def ranked_parts(census: Census) -> dict[str | None, Ranked]:
     """By group, with None for all the rows. A group that is too small to show is left out."""
     if census not in _known:
-        cells = census.counted[_SCORES]
-        if f"score {COMPARATOR}" in cells.keys:
-            flags = cells.column(f"score {COMPARATOR}")
-            only_flags = ((flags == 0) | (flags == 1)).all()
+        cells: Tally = census.counted[_SCORES]
+        for name in cells.keys.keys() & {f"scores {COMPARATOR}", f"probabilities {COMPARATOR}"}:
+            only_flags = ((cells.column(name) == 0) | (cells.column(name) == 1)).all()
             require(not only_flags, _needs_scores("comparator", "this comparison"))
         _known[census] = {group: Ranked(own) for group, own in cells_by_group(cells, census)}
     return _known[census]
@@ -83,11 +86,17 @@ def score_precision(census: Census) -> float | None:
     return 2.0 ** (dropped - 52) if dropped else None
 
 
-def _against_outcome(rows: Scored, scores: Floats) -> tuple[Bools, Floats]:
+def _against_outcome(rows: Scored, form: Reads, model: int) -> tuple[Bools, Floats]:
     """Whether each row is positive, and its score. Among many classes, the likeliest is judged."""
-    if scores.ndim == 1 or scores.shape[1] == 2:
-        return rows.labels == 1, scores if scores.ndim == 1 else scores[:, 1]
-    return scores.argmax(axis=1) == rows.labels, scores.max(axis=1)
+    actor, scores = rows.plan.actors[model], rows.read(form, model)
+    if scores.ndim == 2 and scores.shape[1] > 2:
+        return scores.argmax(axis=1) == rows.labels, scores.max(axis=1)
+    if form == "scores" and actor.scorer.kind == "logits":
+        # As probabilities, large logits would all be 1.
+        logits = np.asarray(rows.batch.outputs[model])
+        logits = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
+        scores = -logits if actor.columns == (1, 0) else logits
+    return rows.labels == 1, scores if scores.ndim == 1 else scores[:, 1]
 
 
 def _needs_scores(role: str, noun: str) -> str:

@@ -32,13 +32,13 @@ class RankingMeasure:
     def evidence(self, census: Census, **fields: Any) -> stored.HeldOutAuc | stored.HeldOutKs:
         parts, is_rounded = ranked_parts(census), score_precision(census) is not None
         require(
-            parts[None].ranking(MODEL).has_both_classes,
+            parts[None].ranking("scores", MODEL).has_both_classes,
             f"the {self.metric.noun} needs rows of both classes, but all have the same label",
         )
         is_area = isinstance(self.metric, AreaUnderCurve)
 
         def part_of(group: str | None) -> stored.Part | None:
-            if group not in parts or not parts[group].ranking(MODEL).has_both_classes:
+            if group not in parts or not parts[group].ranking("scores", MODEL).has_both_classes:
                 return None
             return (self._area if is_area else self._ks)(parts[group], group, is_rounded)
 
@@ -48,12 +48,17 @@ class RankingMeasure:
         return (stored.HeldOutAuc if is_area else stored.HeldOutKs)(curves=curves, **fields)
 
     def _rankings(self, rows: Ranked) -> list[Ranking]:
-        return [rows.ranking(model) for model in range(1 + self.metric.compared)]
+        return [rows.ranking("scores", model) for model in range(1 + self.metric.compared)]
 
     def _area(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.AucPart:
         ours, *others = self._rankings(rows)
         if others:
-            columns = rows.events(MODEL), rows.scores(MODEL), rows.scores(COMPARATOR), rows.counts
+            columns = (
+                rows.events(MODEL),
+                rows.scores("scores", MODEL),
+                rows.scores("scores", COMPARATOR),
+                rows.counts,
+            )
             rankings = ours, others[0]
             blocks = auc_difference_blocks(*columns, rankings=rankings, ties_unknown=is_rounded)
         else:

@@ -84,6 +84,15 @@ def test_a_model_is_ranked_by_its_scores():
     assert bias.estimate == pytest.approx(abs(np.mean(chances - LABELS[500:])))
 
 
+@pytest.mark.parametrize("columns", [1, 2])
+def test_logits_keep_their_order_however_large(columns):
+    logits = 100 * SIGNAL if columns == 1 else np.column_stack([-SIGNAL, 99 * SIGNAL])
+    claims = [bc.Claim("bias"), bc.Claim("auc")]
+    found = figures(bc.certify_predictions(LABELS, logits, scores_are="logits", claims=claims))
+    assert found[0][0] == pytest.approx(abs(np.mean((SIGNAL > 0) - LABELS)), abs=0.01)
+    assert found[1] == figures(certified(claims))[1]
+
+
 def test_many_classes_are_calibrated_by_the_likeliest():
     chances = _rng.dirichlet([0.3] * 4, 2000)
     labels, claim = (
