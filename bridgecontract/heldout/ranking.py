@@ -1,11 +1,14 @@
 """Measuring AUC, Gini and KS."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.blur import CROWD
-from bridgecontract.bounds.ranking.blocks import auc_blocks, auc_difference_blocks
+from bridgecontract.bounds.ranking.agreement import Placements
+from bridgecontract.bounds.ranking.blocks import auc_blocks
+from bridgecontract.bounds.ranking.difference import auc_difference
 from bridgecontract.bounds.ranking.scores import Ranking
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
@@ -53,22 +56,16 @@ class RankingMeasure:
     def _area(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.AucPart:
         ours, *others = self._rankings(rows)
         if others:
-            columns = (
-                rows.events(MODEL),
-                rows.scores("scores", MODEL),
-                rows.scores("scores", COMPARATOR),
-                rows.counts,
-            )
-            rankings = ours, others[0]
-            blocks = auc_difference_blocks(*columns, rankings=rankings, ties_unknown=is_rounded)
+            scores = rows.scores("scores", MODEL), rows.scores("scores", COMPARATOR)
+            columns, rankings = (rows.events(MODEL), *scores, rows.counts), (ours, others[0])
+            found = auc_difference(*columns, rankings=rankings, ties_unknown=is_rounded)
         else:
-            blocks = auc_blocks(ours, ties_unknown=is_rounded)
-        return stored.AucPart(
-            group=group,
-            observed=ours.auc - sum(each.auc for each in others),
-            blocks=stratum_of(blocks.at_least),
-            blocks_at_best=stratum_of(blocks.at_most) if is_rounded else None,
-        )
+            found = auc_blocks(ours, ties_unknown=is_rounded)
+        part = partial(stored.AucPart, group=group, observed=ours.auc - sum(o.auc for o in others))
+        if isinstance(found, Placements):
+            return part(placed=stored.PlacedRows(**asdict(found)))
+        best = stratum_of(found.at_most) if is_rounded else None
+        return part(blocks=stratum_of(found.at_least), blocks_at_best=best)
 
     def _ks(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.KsPart:
         rankings = self._rankings(rows)

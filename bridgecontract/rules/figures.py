@@ -12,6 +12,7 @@ from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
 from bridgecontract.bounds.f1.difference import Agreement, macro_f1_difference_lower
 from bridgecontract.bounds.f1.macro import ClassCounts, macro_f1, macro_f1_lower, macro_f1_upper
 from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.ranking.agreement import Placements, difference_lower, difference_upper
 from bridgecontract.bounds.ranking.blocks import auc_lower, auc_upper
 from bridgecontract.bounds.ranking.ks import ks_lower, ks_upper
 from bridgecontract.bounds.reliability import error
@@ -76,8 +77,19 @@ def _auc(
         low = -1.0 if claim.comparator else 0.0
         return Sample(values, counts, low, 1.0, remainders=remainders_of(blocks))
 
-    lower = partial(auc_lower, sample(part.blocks), observed=part.observed)
-    upper = partial(auc_upper, sample(part.blocks_at_best or part.blocks), observed=part.observed)
+    lower: Callable[..., float]
+    upper: Callable[..., float]
+    if part.blocks is not None:
+        best = part.blocks_at_best or part.blocks
+        lower = partial(auc_lower, sample(part.blocks), observed=part.observed)
+        upper = partial(auc_upper, sample(best), observed=part.observed)
+    else:
+        require(
+            part.placed and claim.comparator, "an AUC needs blocks, or a difference placed rows"
+        )
+        rows = Placements(**dict(part.placed or ()))
+        lower = partial(difference_lower, rows, observed=part.observed)
+        upper = partial(difference_upper, rows, observed=part.observed)
     if claim.metric == "auc":
         return Figure(part.observed, lower, upper)
     chance = 0.0 if claim.comparator else 1.0

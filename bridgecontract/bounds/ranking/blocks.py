@@ -25,12 +25,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bridgecontract.base.arrays import Bools, Floats, Ints
+from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
-from bridgecontract.bounds.ranking.scores import Ranking, ScoreCounts
+from bridgecontract.bounds.ranking.scores import Ranking
 
 MAX_DEALT = 2**22
 """Of a larger class, this many rows are drawn. The slack is then below 0.001."""
@@ -69,40 +69,12 @@ def auc_blocks(ranking: Ranking, *, ties_unknown: bool = False) -> Blocks:
     With `ties_unknown`, equal scores may have differed before they were rounded. They then count
     as lost in `at_least` and as won in `at_most`, which bracket the true value of each block.
     """
-    generator = _generator([ranking])
+    generator = generator_of([ranking])
     positives, negatives = (
-        _shuffled(part.values, part.counts, generator)
+        shuffled(part.values, part.counts, generator)
         for part in (ranking.positives, ranking.negatives)
     )
-    return _blocks([positives], [negatives], ties_unknown=ties_unknown)
-
-
-def auc_difference_blocks(
-    positive: Bools,
-    scores: Floats,
-    comparator: Floats,
-    counts: Ints,
-    *,
-    rankings: tuple[Ranking, Ranking],
-    ties_unknown: bool = False,
-) -> Blocks:
-    """The same for the model's AUC minus the comparator's. `rankings` are theirs, for the seed."""
-    generator = _generator(rankings)
-
-    def dealt(members: Bools, distinct: ScoreCounts) -> list[Floats]:
-        rows = np.flatnonzero(members)
-        ours, theirs, repeats = scores[rows], comparator[rows], counts[rows]
-        order = np.argsort(ours)
-        if distinct.values.size < rows.size:
-            _break_ties(order, ours, theirs)
-        order = _shuffled(
-            order, repeats[order] if distinct.rows > rows.size else repeats, generator
-        )
-        return [ours[order], theirs[order]]
-
-    positives = dealt(positive, rankings[0].positives)
-    negatives = dealt(np.logical_not(positive), rankings[0].negatives)
-    return _blocks(positives, negatives, ties_unknown=ties_unknown)
+    return blocks_of([positives], [negatives], ties_unknown=ties_unknown)
 
 
 def block_count(positives: int, negatives: int) -> int:
@@ -137,7 +109,7 @@ def _lead(blocks: Sample, observed: float) -> float:
     return mean - observed
 
 
-def _blocks(positives: list[Floats], negatives: list[Floats], *, ties_unknown: bool) -> Blocks:
+def blocks_of(positives: list[Floats], negatives: list[Floats], *, ties_unknown: bool) -> Blocks:
     """From shuffled scores: the model's, and any comparator's on the same rows."""
     models = len(positives)
     blocks = block_count(positives[0].size, negatives[0].size)
@@ -164,11 +136,11 @@ def _dealt(scores: Floats, blocks: int) -> tuple[Floats, Ints]:
     return layers.reshape(-1, blocks), sizes
 
 
-def _generator(rankings: Sequence[Ranking]) -> np.random.Generator:
+def generator_of(rankings: Sequence[Ranking]) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(b"".join(ranking.digest for ranking in rankings)))
 
 
-def _shuffled(rows: NDArray[Any], counts: Ints, generator: np.random.Generator) -> NDArray[Any]:
+def shuffled(rows: NDArray[Any], counts: Ints, generator: np.random.Generator) -> NDArray[Any]:
     """The rows, each repeated by its count, in random order and cut to `MAX_DEALT`."""
     total = int(counts.sum())
     if total > MAX_DEALT:
@@ -176,11 +148,3 @@ def _shuffled(rows: NDArray[Any], counts: Ints, generator: np.random.Generator) 
         counts = np.diff(np.searchsorted(places, np.cumsum(counts)), prepend=0)
     is_plain = len(rows) == total <= MAX_DEALT
     return generator.permutation(rows if is_plain else np.repeat(rows, counts))
-
-
-def _break_ties(order: Ints, first: Floats, second: Floats) -> None:
-    """Within an order by the first score, order by the second. Only ties take this slower sort."""
-    repeats = np.diff(first[order]) == 0
-    tied = np.append(repeats, False) | np.append(False, repeats)
-    rows = order[tied]
-    order[tied] = rows[np.lexsort((second[rows], first[rows]))]

@@ -89,11 +89,27 @@ class HeldOutRanking(HeldOutStatistic):
     )
 
 
+class PlacedRows(Record):
+    """For models that nearly agree. A row's lead is its share of pairs won, less the comparator's."""
+
+    rare: Size = Field(description="The rows used of the rarer class.")
+    common: Size = Field(description="The rows used of the other.")
+    bet: float = Field(gt=0, lt=1, description="It was chosen on rows that are not used.")
+    mean: float = Field(description="The mean lead.")
+    gain_if_better: float = Field(description="The rarer class's mean of ln(1 + bet·lead) / bet.")
+    gain_if_worse: float = Field(description="The same for minus the lead.")
+    spread: Share = Field(description="The other class's root mean square of the lead.")
+    disputed: Share = Field(description="At least the share of pairs on which the models differ.")
+
+
 class AucPart(Part):
-    """The rows, dealt at random into blocks that each hold both classes."""
+    """The rows, dealt at random into blocks that each hold both classes, or else placed."""
 
     observed: float = Field(ge=-1, le=1, description="The AUC of all pairs, or the difference.")
-    blocks: Stratum = Field(description="That of each block. Ties of unknown order count against.")
+    placed: PlacedRows | None = Field(default=None, description="In place of blocks.")
+    blocks: Stratum | None = Field(
+        default=None, description="That of each block. Ties of unknown order count against."
+    )
     blocks_at_best: Stratum | None = Field(
         default=None, description="If scores were rounded: with ties in the model's favor."
     )

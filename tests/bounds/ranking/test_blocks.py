@@ -11,11 +11,11 @@ from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.ranking import blocks
 from bridgecontract.bounds.ranking.blocks import (
     auc_blocks,
-    auc_difference_blocks,
     auc_lower,
     auc_upper,
     block_values,
 )
+from bridgecontract.bounds.ranking.difference import auc_difference
 from bridgecontract.bounds.ranking.scores import Ranking
 
 
@@ -28,7 +28,7 @@ def alone(positive, scores, counts, **options):
 def paired(positive, ours, theirs, counts, **options):
     positive, ours, theirs, counts = (x[counts > 0] for x in (positive, ours, theirs, counts))
     rankings = Ranking.of(positive, ours, counts), Ranking.of(positive, theirs, counts)
-    return auc_difference_blocks(positive, ours, theirs, counts, rankings=rankings, **options)
+    return auc_difference(positive, ours, theirs, counts, rankings=rankings, **options)
 
 
 def rows(n, seed=0, digits=9):
