@@ -1,5 +1,6 @@
 """The metrics that are no mean. Each truth is scikit-learn's value on the weighted population."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn import metrics
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial
+from benchmarks.audit.faults import TooTight
 from benchmarks.audit.studies import SAMPLED_DELTA
 
 
@@ -64,6 +66,7 @@ _labels = 1 * (_rng.random(4000) < 1 / (1 + np.exp(1 - 2 * _signal)))
 _chances = 1 / (1 + np.exp(-_signal))
 _SMOOTH = _labels, _chances, 1 / (1 + np.exp(-1 - _signal - _rng.normal(0, 1.5, 4000)))
 _TIED = _labels, 0.25 + 0.5 * (_chances > 0.5), _SMOOTH[2].round(1)
+_NEAR = _labels, np.where(_rng.random(4000) < 0.005, 1 - _chances, _chances), _chances
 _classes = _rng.choice(5, 4000, p=[0.4, 0.3, 0.15, 0.1, 0.05])
 _guesses = np.where(_rng.random(4000) < 0.7, _classes, _rng.integers(5, size=4000))
 _FIVE = _classes, _guesses, np.where(_rng.random(4000) < 0.8, _guesses, 0)
@@ -102,6 +105,10 @@ CASES = [
     _case("AUC of a score with two values", "auc", bc.Claim("auc"), _TIED, n=60),
     _case("Gini from above", "auc", _above("gini"), n=300),
     _case("AUC minus a comparator's", "auc", bc.Claim("auc", **_MINUS), n=3000),
+    replace(
+        _case("AUC minus a nearly equal model's", "auc", bc.Claim("auc", **_MINUS), _NEAR, n=1000),
+        fault=TooTight(0.75),
+    ),
     _case("AUC in the worst group", "auc", bc.Claim("auc", worst_of=["a", "b", "c"]), n=900),
     _case("AUC under label shift", "auc", bc.Claim("auc"), n=300, shift=bc.LabelShift((0.1, 0.9))),
     _case("KS", "ks", bc.Claim("ks"), n=3000),

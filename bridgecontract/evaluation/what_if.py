@@ -16,6 +16,7 @@ from bridgecontract.evaluation.claims import sign_of
 from bridgecontract.evaluation.result import ClaimResult, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, review
+from bridgecontract.metrics.statistics import RankingMetric
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import shift
@@ -146,6 +147,8 @@ class ShiftExplorer:
         yield ShiftFamily("KL", shift.KL, GREATEST_SIZE)
         classes = self._contract.decision.class_names
         by_label, by_group = self._rows_by("label"), self._rows_by("group")
+        if isinstance(self._claim.topic.metric, RankingMetric):  # It is the same at any shares.
+            by_label = dict.fromkeys(classes, 1.0)
         if any(by_label.values()):
             counts = {name: by_label[name] for name in classes}
             yield ShiftFamily("label shift", lambda size: _label_shift(_around(counts, size)))

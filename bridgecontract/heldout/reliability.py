@@ -43,7 +43,9 @@ class ReliabilityMeasure:
         def part_of(group: str | None) -> stored.Part | None:
             if group not in parts:
                 return None
-            rankings = (parts[group].ranking("probabilities", k) for k in range(1 + self.metric.compared))
+            rankings = (
+                parts[group].ranking("probabilities", k) for k in range(1 + self.metric.compared)
+            )
             models = [self._model(each, edges, precision or 0.0, claims) for each in rankings]
             return stored.ReliabilityPart(group=group, models=models)
 

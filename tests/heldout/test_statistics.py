@@ -123,6 +123,20 @@ def test_a_shift_carries_only_what_it_cannot_move(everything, shift, carried):
     assert "shift-not-carried" in {gap.code for gap in result.gaps}
 
 
+def test_the_page_plots_what_is_claimed(everything, tmp_path):
+    def page(contract):
+        contract.evaluate().save_report(tmp_path / "page.html")
+        return (tmp_path / "page.html").read_text()
+
+    both, ranking = page(everything), page(certified([bc.Claim("auc", at_least=0.8)]))
+    assert "The light curve is incumbent" in both
+    assert "Reliability of the probabilities" in both
+    assert "ROC curve" in ranking
+    assert "Reliability" not in ranking
+    assert "it stays between 0% and 100%" in ranking
+    assert "Up to 0%" not in ranking
+
+
 def test_clusters_leave_these_claims_open_and_the_others_proved():
     claims = [bc.Claim("risk"), *map(bc.Claim, NAMES)]
     result = bc.certify_predictions(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import Count, Label, Many, Record, Size, Text
+from bridgecontract.base.record import MAX_COUNT, Count, Label, Many, Record, Size, Text
 from bridgecontract.records.claims import MAX_BANDS, Bands
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
@@ -90,7 +90,7 @@ class HeldOutRanking(HeldOutStatistic):
 
 
 class PlacedRows(Record):
-    """For models that nearly agree. A row's lead is its share of pairs won, less the comparator's."""
+    """For models that nearly agree. A row's lead is its share of pairs won, less the other's."""
 
     rare: Size = Field(description="The rows used of the rarer class.")
     common: Size = Field(description="The rows used of the other.")
@@ -148,6 +148,11 @@ class BinnedClass(Record):
         description="How far those lie above the bin's lower edge, in all: whole widths of the bin."
     )
 
+    @model_validator(mode="after")
+    def _is_countable(self) -> Self:
+        require(sum(self.counts) <= MAX_COUNT, f"more than {MAX_COUNT} rows")
+        return self
+
 
 class Distance(Record):
     """The metric on the rows. No bound rests on it."""
@@ -199,6 +204,16 @@ class MacroF1Part(Part):
     labeled: ByClass = Field(description="The rows with that label.")
     models: Annotated[Many[Predictions], _PER_MODEL]
     agreed: Predictions | None = Field(default=None, description="Those that both models made.")
+
+    @model_validator(mode="after")
+    def _lines_up(self) -> Self:
+        tallies = [*self.models, *filter(None, [self.agreed])]
+        lists = [self.labeled, *(one for each in tallies for one in (each.predicted, each.right))]
+        require(len(set(map(len, lists))) == 1, "every list needs one count for each class")
+        require(
+            0 < max(map(sum, lists)) == sum(self.labeled) <= MAX_COUNT, "the counts do not add up"
+        )
+        return self
 
 
 class HeldOutMacroF1(HeldOutStatistic):

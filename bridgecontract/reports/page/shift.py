@@ -100,7 +100,7 @@ def _tolerated(explorer: ShiftExplorer, declared: object) -> Iterator[_Tolerated
     for family in explorer.families():
         if family.name in unasked or _has_many_parts(family.of_size(0)):
             continue
-        if (size := explorer.largest_size(family)) is not None:
+        if size := explorer.largest_size(family):
             yield _Tolerated(size, family.of_size(size))
 
 

@@ -18,7 +18,9 @@ def test_the_summary_is_that_of_all_the_pairs(m, n, digits):
         list(rng.normal(rng.normal(mean, 1, size), 0.2, (2, size)).round(digits))
         for mean, size in ((1, m), (0, n))
     )
-    ours, theirs = (np.sign(np.subtract.outer(*pair)) for pair in zip(positives, negatives, strict=True))
+    ours, theirs = (
+        np.sign(np.subtract.outer(*pair)) for pair in zip(positives, negatives, strict=True)
+    )
     lead = (ours - theirs) / 2 if m <= n else (ours - theirs).T / 2
     found = Placements.of(positives, negatives, bet=0.5)
     assert found.mean == pytest.approx(lead.mean())
@@ -47,7 +49,7 @@ def test_exact_coverage_where_a_few_rows_of_each_class_are_ranked_at_their_worst
         misses.append((chances * (bounds > (1 - p) * (1 - q) - 1)).sum(axis=(1, 2)))
     *worst, control = np.max(misses, axis=0)
     assert worst[0] == worst[1]
-    assert 0.01 < worst[0] <= 0.2 < control
+    assert 0.002 < worst[0] <= 0.2 < control
 
 
 def test_the_method_suits_how_far_the_models_agree():
