@@ -135,6 +135,10 @@ def test_the_page_plots_what_is_claimed(everything, tmp_path):
     assert "Reliability" not in ranking
     assert "it stays between 0% and 100%" in ranking
     assert "Up to 0%" not in ranking
+    many = bc.certify_predictions(
+        np.arange(90) % 3, np.arange(90) % 3, claims=[bc.Claim("macro-f1")]
+    )
+    assert "gives no bound for other shifts" in page(many)
 
 
 def test_clusters_leave_these_claims_open_and_the_others_proved():

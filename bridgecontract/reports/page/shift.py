@@ -20,6 +20,7 @@ MOST_CONTRACTS = 10
 """The what-ifs take ten times as long as the rest of a report, so a longer page has none."""
 LEAST_RANGE = 0.01
 USUAL_RANGE = 0.1
+_POSITIVES = "Share of positives in deployment"
 _DIVERGENCES: dict[type, str] = {shift.ChiSquare: "chi-square", shift.KL: "KL"}
 
 
@@ -78,7 +79,7 @@ def shift_chart_of(evaluation: Evaluation) -> ShiftChart | None:
     declared = span.evidence if span and in_use else None
     tolerated = [] if claim.limit is None else list(_tolerated(explorer, declared))
     largest = [each.shift for each in tolerated]
-    for sweep in _sweeps(declared, largest):
+    for sweep in _sweeps(declared, largest, contract.decision):
         points = [(size, explorer.bound_under(sweep.shift_at(size))) for size in _sizes(sweep)]
         curve = tuple((size, bound) for size, bound in points if bound is not None)
         if len(curve) == len(points):
@@ -111,13 +112,13 @@ def _has_many_parts(populations: shift.Shift) -> bool:
     )
 
 
-def _sweeps(declared: object, largest: list[shift.Shift]) -> Iterator[Sweep]:
-    """The declared kind of shift first; total variation serves for any evidence."""
+def _sweeps(declared: object, largest: list[shift.Shift], decision: Decision) -> Iterator[Sweep]:
+    """The declared kind of shift first; total variation serves any mean, and label shift an AUC."""
     match declared:
         case shift.LabelShift(positive_rate=(least, greatest)):
             axis = Scale.around([0, min(1.0, max(2 * greatest, LEAST_RANGE))])
-            label = "Share of positives in deployment"
-            yield Sweep(label, lambda r: shift.LabelShift((r, r)), axis, (least, greatest), True)
+            rates = (least, greatest)
+            yield Sweep(_POSITIVES, lambda r: shift.LabelShift((r, r)), axis, rates, True)
         case shift.LabelShift() | shift.SubgroupMix() if not _has_many_parts(declared):
             label = "How far each share strays beyond its declared range"
             axis = Scale.around([0, USUAL_RANGE])
@@ -131,6 +132,8 @@ def _sweeps(declared: object, largest: list[shift.Shift]) -> Iterator[Sweep]:
             axis = Scale.around([0, 3 * radius or USUAL_RANGE])
             yield Sweep(label, lambda r: declared.replace(radius=r), axis, (radius, radius))
     yield _replacement_sweep(declared, largest)
+    if len(decision.class_names) == 2:
+        yield Sweep(_POSITIVES, lambda r: shift.LabelShift((r, r)), Scale(0, 1, 0.2), None, True)
 
 
 def _replacement_sweep(declared: object, largest: list[shift.Shift]) -> Sweep:
