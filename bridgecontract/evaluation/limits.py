@@ -10,16 +10,13 @@ from bridgecontract.records.decision import Decision, TopShare
 def worst_possible(claim: Claim, decision: Decision) -> float:
     """The bound, on the claim's side, that holds for every model."""
     target = decision.target
-    outcomes = claim.topic.outcomes(decision)
-    if claim.across in ("gap", "ratio"):
-        widest = outcomes.high - outcomes.low if claim.across == "gap" else 1.0
-        return widest if claim.side == "upper" else 0.0
+    low, high = claim.ends(decision)
     if claim.side == "lower":
-        return outcomes.low
+        return low
     between_rankings = claim.comparator in (BAYES, BEST_IN_CLASS) and not claim.groups
     if between_rankings and isinstance(target, Queue) and isinstance(decision.action, TopShare):
         return min(target.capacity, 1 - target.capacity)  # Two full queues differ in no more rows.
-    return outcomes.high
+    return high
 
 
 def is_unbreakable(claim: Claim, decision: Decision) -> bool:

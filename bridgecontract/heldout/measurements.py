@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from bridgecontract.heldout import counting
 from bridgecontract.heldout.census import Census, CensusTaker
+from bridgecontract.heldout.confusion import ConfusionMeasure
 from bridgecontract.heldout.draft import Draft
 from bridgecontract.heldout.fingerprints import Fingerprints
 from bridgecontract.heldout.guards.chance import ComparatorGuard
@@ -21,6 +22,7 @@ from bridgecontract.heldout.ranking import RankingMeasure
 from bridgecontract.heldout.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.source import Source
+from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.metrics.metric import Mean, Metric
 from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability
 from bridgecontract.records.contract import ContractRecord
@@ -46,6 +48,7 @@ def measure_of(metric: Metric) -> Measure:
 
 
 measure_of.register(Mean, MeanMeasure)
+measure_of.register(Quotient | BalancedAccuracy, ConfusionMeasure)
 measure_of.register(RankingMetric, RankingMeasure)
 measure_of.register(Reliability, ReliabilityMeasure)
 measure_of.register(MacroF1, MacroF1Measure)
@@ -120,7 +123,11 @@ class HeldOut:
                 self.census,
                 method=draft.options.get("method") or "gaffke",
                 group_claims=max(Counter(side for _, side in singles).values(), default=None),
-                groups_from_rows=any({*c.groups} - declared for c in draft.claims) or None,
+                groups_from_rows=any(
+                    {*(self.census.groups if c.across else c.groups)} - declared
+                    for c in draft.claims
+                )
+                or None,
                 selected_from=selected_from,
                 rows=self.rows,
             )

@@ -31,7 +31,7 @@ def stored_fields(
     fields["row_count"] = census.rows
     if dependent_on := _dependence(census):
         return fields | {"parts": (), "dependent_on": dependent_on}
-    groups = dict.fromkeys(group for claim in claims for group in claim.groups)
+    groups = dict.fromkeys(g for c in claims for g in (census.groups if c.across else c.groups))
     parts = {group: part_of(group) for group in (None, *groups)}
     withheld = [group for group in groups if parts[group] is None]
     return fields | {"parts": list(filter(None, parts.values())), "withheld": withheld or None}

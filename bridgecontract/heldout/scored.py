@@ -41,6 +41,10 @@ class Scored:
         )
 
     @property
+    def class_names(self) -> tuple[str, ...]:
+        return self.plan.classes.names if self.plan.classes else ()
+
+    @property
     def label_key(self) -> Categories | None:
         """The class of each row, as the key of a tally."""
         return Categories(self.labels, self._positions) if self.plan.classes else None
@@ -76,7 +80,7 @@ class Scored:
 
     @property
     def _positions(self) -> tuple[int, ...]:
-        return tuple(range(len(self.plan.classes.names) if self.plan.classes else 0))
+        return tuple(range(len(self.class_names)))
 
     def _read(self, reads: Reads, model: int) -> Any:
         actor, output = self.plan.actors[model], self.batch.outputs[model]

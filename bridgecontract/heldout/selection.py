@@ -29,7 +29,10 @@ from bridgecontract.records.claims import Claim
 from bridgecontract.records.topic import Topic
 
 BinaryTarget = ErrorRate | Costs | Queue | CostMatrix
-_LIMITABLE = [name for name in RATES if name != "error-rate"]
+_LIMITABLE = [
+    *("false-negative-rate", "false-positive-rate", "recall", "specificity", "precision"),
+    *("flagged", "not-flagged", "missed-positives"),
+]
 
 
 class NoThresholdError(BridgeError):

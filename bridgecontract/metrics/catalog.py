@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from bridgecontract.base.record import AnyCase
-from bridgecontract.metrics.metric import Metric, Outcomes, Rate, Regret, Risk
+from bridgecontract.metrics.confusion import F1, Accuracy, BalancedAccuracy, FBeta, Rate, TopK
+from bridgecontract.metrics.metric import Metric, Outcomes, Regret, Risk
 from bridgecontract.metrics.scores import MeanScore
 from bridgecontract.metrics.statistics import (
     AreaUnderCurve,
@@ -31,6 +32,17 @@ METRICS: dict[str, Metric] = {
     "precision": Rate("precision", table=((None, 0), (None, 1)), higher_is_better=True),
     "flagged": Rate("share of rows flagged", table=((0, 1), (0, 1))),
     "missed-positives": Rate("share of rows that are missed positives", table=((0, 0), (1, 0))),
+    "not-flagged": Rate("share of rows not flagged", table=((1, 0), (1, 0)), higher_is_better=True),
+    "false-discovery-rate": Rate("false-discovery rate", table=((None, 1), (None, 0))),
+    "false-omission-rate": Rate("false-omission rate", table=((0, None), (1, None))),
+    "negative-predictive-value": Rate(
+        "negative predictive value", table=((1, None), (0, None)), higher_is_better=True
+    ),
+    "f1": F1("F1 score", higher_is_better=True),
+    "f-beta": FBeta("F-beta score", higher_is_better=True),
+    "accuracy": Accuracy("accuracy", higher_is_better=True),
+    "balanced-accuracy": BalancedAccuracy("balanced accuracy", higher_is_better=True),
+    "top-k": TopK("top-k accuracy", higher_is_better=True),
     "auc": AreaUnderCurve("AUC", higher_is_better=True),
     "gini": AreaUnderCurve("Gini coefficient", higher_is_better=True, low=-1.0),
     "ks": KolmogorovSmirnov("KS statistic", higher_is_better=True),

@@ -25,6 +25,9 @@ class ScoredRows(Protocol):
     @property
     def labels(self) -> Any: ...
 
+    @property
+    def class_names(self) -> tuple[str, ...]: ...
+
     def read(self, reads: Reads, model: int = MODEL) -> Any: ...
 
     def losses(self, target: TargetLoss, model: int = MODEL) -> "Floats": ...
@@ -97,6 +100,12 @@ class Metric:
 class Mean(Metric):
     """The mean of a value that each row has."""
 
+    is_transformed: ClassVar[bool] = False
+
+    def transformed(self, mean: float) -> float:
+        """Where `is_transformed`: the metric, as a rising function of that mean."""
+        return mean
+
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
         """NaN marks a row that the metric leaves out."""
         raise NotImplementedError
@@ -135,7 +144,7 @@ class Difference(Mean):
         own = self.of.outcomes(decision, label)
         if not own.support:
             return replace(own, low=own.low - own.high, high=own.high - own.low)
-        return replace(_tabulated((own.support,), differences=True), conditional=own.conditional)
+        return replace(tabulated((own.support,), differences=True), conditional=own.conditional)
 
 
 class AsComparator:
@@ -146,6 +155,14 @@ class AsComparator:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._rows, name)
+
+    @property
+    def labels(self) -> Any:
+        return self._rows.labels
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        return self._rows.class_names
 
     def read(self, reads: Reads, model: int = MODEL) -> Any:
         return self._rows.read(reads, COMPARATOR - model)
@@ -192,7 +209,7 @@ class Risk(Loss):
         table = target.possible_losses()
         if table is None:
             return Outcomes(*target.loss_range())
-        return _tabulated(_of_class(table, decision, label), differences=False)
+        return tabulated(_of_class(table, decision, label), differences=False)
 
 
 class Regret(Loss):
@@ -211,39 +228,7 @@ class Regret(Loss):
         if table is None:
             low, high = target.loss_range()
             return Outcomes(low - high, high - low)
-        return _tabulated(_of_class(table, decision, label), differences=True)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Rate(Mean):
-    """A rate of a decision between two classes."""
-
-    table: Table
-    """The value by true class, then action. None marks rows that the rate leaves out."""
-
-    @property
-    def needs_positive(self) -> bool:
-        return True
-
-    def unfit_for(self, decision: "Decision") -> str | None:
-        if decision.flags_rows:
-            return None
-        return 'needs a decision between two classes. For the mean target loss, use "risk"'
-
-    def minus_comparator(self) -> Metric:
-        by_action = any(row.count(None) == 1 for row in self.table)
-        return replace(self, compared=True) if by_action else super().minus_comparator()
-
-    def reads(self, target: TargetLoss) -> Reads:
-        return "actions"
-
-    def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
-        table: Floats = rows.labels.__array_namespace__().array(self.table, dtype=float)
-        values: Floats = table[rows.labels, rows.read("actions")]
-        return values
-
-    def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
-        return _tabulated(_of_class(self.table, decision, label), differences=False)
+        return tabulated(_of_class(table, decision, label), differences=True)
 
 
 def _of_class(table: Table, decision: "Decision", label: str | None) -> Table:
@@ -253,7 +238,7 @@ def _of_class(table: Table, decision: "Decision", label: str | None) -> Table:
 
 
 @lru_cache(maxsize=8)
-def _tabulated(table: Table, *, differences: bool) -> Outcomes:
+def tabulated(table: Table, *, differences: bool) -> Outcomes:
     """Remembered, since 100 classes have up to a million differences of costs."""
     rows = [{float(value) for value in row if value is not None} for row in table]
     if differences:

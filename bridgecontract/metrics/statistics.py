@@ -16,6 +16,7 @@ class Statistic(Metric):
 
     low: float = 0.0
     form: ClassVar[Reads]
+    survives_label_shift: ClassVar[bool] = False
 
     def reads(self, target: TargetLoss) -> Reads:
         return self.form
@@ -26,9 +27,10 @@ class Statistic(Metric):
 
 
 class RankingMetric(Statistic):
-    """How the scores of positive rows compare with those of negative ones. Label shift keeps it."""
+    """How the scores of positive rows compare with those of negative ones."""
 
     form = "scores"
+    survives_label_shift = True
 
 
 class AreaUnderCurve(RankingMetric):

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, Field, model_validator
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Text, fold
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, MetricName
-from bridgecontract.metrics.metric import Rate
+from bridgecontract.metrics.confusion import Accuracy, Rate
 from bridgecontract.metrics.statistics import Bias, Statistic
-from bridgecontract.records.decision import MAX_NAMES
+from bridgecontract.records.decision import MAX_NAMES, Decision
 from bridgecontract.records.topic import Details, Topic
 
 Comparator = Annotated[
@@ -108,12 +108,23 @@ class Claim(Details):
                 f"the {metric.noun} is at most 1, but the limit is {self.limit}. Write 80% as 0.8",
             )
         require(self.bands is None or isinstance(metric, Bias), 'only "bias" takes bands')
+        require(
+            self.ratio_across is None or (self.limit or 0) <= 1,
+            f"a ratio is the least group's value over the greatest's, so it is at most 1, but the "
+            f"limit is {self.limit}. Write four fifths as at_least=0.8",
+        )
         least = -1 if self.comparator else 0
         require(
-            not isinstance(metric, Rate) or least <= (self.limit or 0) <= 1,
+            not isinstance(metric, Rate | Accuracy) or least <= (self.limit or 0) <= 1,
             f"the limit on a rate lies between {least} and 1, got {self.limit}. Write 5% as 0.05",
         )
         return self
+
+    @classmethod
+    def about(cls, topic: Topic, **fields: Any) -> Self:
+        """A claim on the topic over the whole population."""
+        details = dict(topic.details or ()) | {"attribute": None}
+        return cls(topic.name, comparator=topic.comparator, **details, **fields)
 
     @property
     def topic(self) -> Topic:
@@ -136,6 +147,13 @@ class Claim(Details):
     def view(self) -> Hashable:
         """How the topic's evidence is read, apart from the side and the named groups."""
         return self.across, self.bands, self.in_expectation
+
+    def ends(self, decision: Decision) -> tuple[float, float]:
+        """The least and the greatest that what it bounds can be."""
+        outcomes = self.topic.outcomes(decision)
+        if self.across in ("gap", "ratio"):
+            return 0.0, outcomes.high - outcomes.low if self.across == "gap" else 1.0
+        return outcomes.low, outcomes.high
 
     @property
     def _spreads(self) -> dict[Across, str]:

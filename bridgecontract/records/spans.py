@@ -17,6 +17,7 @@ from bridgecontract.records.evidence.candidates import (
     PenalizedSelection,
     SelectionGap,
 )
+from bridgecontract.records.evidence.confusion import HeldOutConfusion
 from bridgecontract.records.evidence.convergence import Convergence, StoppingTest
 from bridgecontract.records.evidence.deviation import DeviationRule
 from bridgecontract.records.evidence.excess import (
@@ -81,6 +82,7 @@ MeasurementEvidence = (
     Unknown
     | Stated
     | HeldOutMean
+    | HeldOutConfusion
     | HeldOutAuc
     | HeldOutKs
     | HeldOutReliability

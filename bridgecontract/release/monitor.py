@@ -41,7 +41,7 @@ class Monitor:
         require(claim in range(last + 1), f"claim is a position from 0 to {last}, got {claim!r}")
         watched = contract.claims[claim]
         metric = watched.topic.metric
-        is_a_mean = isinstance(metric, Mean) and not metric.compared and not watched.across
+        is_a_mean = isinstance(metric, Mean) and not (metric.is_transformed or watched.across)
         require(
             is_a_mean and not watched.topic.is_ideal and not watched.in_expectation,
             "deployment rows cannot show this claim's value. Watch a claim on the risk, on a rate "

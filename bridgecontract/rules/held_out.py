@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
-from bridgecontract.base.rounding import split_delta
+from bridgecontract.base.rounding import pad_down, pad_up, split_delta
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.planning import scaled
 from bridgecontract.bounds.mean.sample import Sample
@@ -19,12 +19,15 @@ from bridgecontract.bounds.shift.confidence import (
     ball_upper,
 )
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
+from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
 from bridgecontract.rules import derive
+from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
+from bridgecontract.rules.figures import Figure
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of, shares_of
 from bridgecontract.rules.strata import Key, Strata
@@ -37,7 +40,7 @@ def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
     topic = context.span.topic
     if topic.is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
-    if not isinstance(topic.metric, Mean) or topic.metric.compared:
+    if not isinstance(metric := topic.metric, Mean):
         raise context.mismatch("quantity", "a mean over rows")
     context.expect_plain_unit(topic.unit(context.decision))
     strata = Strata(evidence, context.decision, topic)
@@ -46,15 +49,19 @@ def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
     @cache
     def overall() -> float:
         [[sample]] = strata.cases([(None, None)], "upper")
-        return sample_upper(sample, delta=delta, method=evidence.method)
+        return _transformed(metric, sample_upper(sample, delta=delta, method=evidence.method), 1)
 
     def carry(_: Reading, query: Query) -> Reading:
         claim, rows = query.claim, _Rows(context, evidence, strata, query)
+        if claim.across:
+            return Across(context, query, rows.groups_under, evidence.selected_from).reading
         is_overall = claim.side == "upper" and not claim.groups and query.row_factor == 1
         return rows.read(overall() if is_overall else rows.upper())
 
     gives = context.port(topic.name, topic.comparator)
-    return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]
+    return [
+        Link(context.place, None, gives, carry, by_rows=True, across_groups=True, own_bound=overall)
+    ]
 
 
 @dataclass(frozen=True)
@@ -160,6 +167,59 @@ class _Rows:
         shifted = replace(self, populations=populations)
         return shifted.read(shifted.upper())
 
+    def groups_under(self, populations: PopulationSet | None) -> Groups:
+        rows = replace(self, populations=populations)
+        if rows._keeps_each_group:
+            rows = replace(self, populations=None)
+        names, claim = self.strata.groups, self.query.claim.replace(at_most=None, at_least=None)
+        rising, falling = (
+            replace(rows, query=replace(self.query, claim=claim.replace(**{limit: 0.0})))
+            for limit in ("at_most", "at_least")
+        )
+
+        def figure(group: str) -> Figure:
+            greatest, minus_least = rising._mean(group), falling._mean(group)
+            return Figure(
+                replace(rising, populations=None)._mean(group).estimate(),
+                lambda delta: -minus_least.upper(delta=delta, method=self.evidence.method),
+                partial(greatest.upper, method=self.evidence.method),
+            )
+
+        groups = Groups({name: figure(name) for name in names}, method=self.evidence.method)
+        if rows.populations is not None or not names:
+            return replace(groups, vary=True)
+
+        def samples(side: str) -> list[list[Sample]] | None:
+            if side == "both" and self.evidence.moved_rows():
+                return None
+            keys = [(name, None) for name in names]
+            cases = self.strata.cases(keys, "lower" if side == "lower" else "upper", alone=True)
+            return [list(map(rising._oriented, case)) for case in cases]
+
+        if not self._metric.is_transformed:
+            return replace(groups, samples=samples)
+        if exact := samples("both"):
+            return replace(groups, levels=lambda delta: corner_levels(exact[0], delta=delta))
+        return groups
+
+    @property
+    def _keeps_each_group(self) -> bool:
+        """Whether the metric within a group is the same on all the populations."""
+        if self._is_by_label:
+            decision, topic = self.context.decision, self.context.span.topic
+            counted = [
+                topic.outcomes(decision, name).support != () for name in decision.class_names
+            ]
+            return sum(counted) == 1 and not self.evidence.clustered
+        ball = self.populations and ball_of(self.populations)
+        return not ball or is_single_law(ball)
+
+    @property
+    def _metric(self) -> Mean:
+        metric = self.context.span.topic.metric
+        assert isinstance(metric, Mean)
+        return metric
+
     def _delta(self) -> float:
         if self.query.claim.group is None or self.query.contract.testing == "all-must-pass":
             return self.context.delta
@@ -237,13 +297,26 @@ class _Rows:
         def estimate() -> float | None:
             return oriented([self.strata.stored(key, alone=alone) for key in keys]).estimate()
 
-        return _Mean(
+        mean = _Mean(
             upper=lambda **level: max(case.upper(**level) for case in cases(side)),
             lower=lambda **level: min(case.lower(**level) for case in cases(other)),
             estimate=estimate,
             within=lambda limit, **level: all(
                 case.is_within(limit, **level) for case in cases(side)
             ),
+        )
+        return self._as_metric(mean) if self._metric.is_transformed else mean
+
+    def _as_metric(self, mean: _Mean) -> _Mean:
+        sign = 1 if self.query.claim.side == "upper" else -1
+
+        def turned(value: float, outward: int) -> float:
+            return sign * _transformed(self._metric, sign * value, sign * outward)
+
+        return _Mean(
+            upper=lambda **level: turned(mean.upper(**level), 1),
+            lower=lambda **level: turned(mean.lower(**level), -1),
+            estimate=lambda: None if (seen := mean.estimate()) is None else turned(seen, 0),
         )
 
     def _as_found(self, mean: _Mean, group: str) -> _Mean:
@@ -274,6 +347,12 @@ class _Rows:
 def _per_candidate(delta: float, evidence: HeldOutMean) -> float:
     """Rows that chose the model must cover every candidate that they could have chosen."""
     return split_delta(delta, evidence.selected_from) if evidence.selected_from else delta
+
+
+def _transformed(metric: Mean, mean: float, rounding: int) -> float:
+    """The metric at a mean, rounded up (1), down (-1) or not at all. Its ends stay as they are."""
+    value = metric.transformed(mean)
+    return value if value == mean or not rounding else (pad_up if rounding > 0 else pad_down)(value)
 
 
 def _plain(sample: Sample) -> _Mean:

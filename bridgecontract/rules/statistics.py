@@ -9,16 +9,20 @@ from bridgecontract.base.rounding import split_delta
 from bridgecontract.bounds.shift.balls import is_single_law
 from bridgecontract.metrics import statistics
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
+from bridgecontract.records.evidence.confusion import HeldOutConfusion
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
+from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.figures import Figure, figure_of
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of
 
-_MEASURES: dict[type, type] = {
+_MEASURES: dict[type, type | tuple[type, ...]] = {
+    HeldOutConfusion: (Quotient, BalancedAccuracy),
     stored.HeldOutAuc: statistics.AreaUnderCurve,
     stored.HeldOutKs: statistics.KolmogorovSmirnov,
     stored.HeldOutReliability: statistics.Reliability,
@@ -33,7 +37,7 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
         context.span.comparator,
         _MEASURES[type(evidence)],
     )
-    if not isinstance(metric := METRICS[name], kind):
+    if not isinstance(metric := context.span.topic.metric, kind):
         names = [name for name, metric in METRICS.items() if isinstance(metric, kind)]
         raise context.mismatch("quantity", " or ".join(names))
     if comparator in (BAYES, BEST_IN_CLASS):
@@ -56,15 +60,20 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
         return _Rows(context, evidence, parts, claim, delta, row_factor)
 
     def carry(_: Reading, query: Query) -> Reading:
+        if query.claim.across:
+            rows = view(query.claim, row_factor=query.row_factor)
+            return Across(context, query, rows.groups_under, evidence.selected_from).reading
         together = query.contract.testing == "together"
         return view(query.claim, together=together, row_factor=query.row_factor).reading
 
     @cache
     def overall() -> float:
-        return view(Claim(name, comparator=comparator, at_most=1)).reading.upper
+        return view(Claim.about(context.span.topic, at_most=1)).reading.upper
 
     gives = context.port(name, comparator)
-    return [Link(context.place, None, gives, carry, by_rows=True, own_bound=overall)]
+    return [
+        Link(context.place, None, gives, carry, by_rows=True, across_groups=True, own_bound=overall)
+    ]
 
 
 @dataclass(frozen=True)
@@ -116,24 +125,39 @@ class _Rows:
 
     def _is_kept_by(self, populations: PopulationSet) -> bool:
         if isinstance(populations, LabelShift):
-            return isinstance(METRICS[self.claim.metric], statistics.RankingMetric)
+            return self._survives_label_shift
         if isinstance(populations, SubgroupMix):
-            return bool(self.claim.groups)
+            return bool(self.claim.groups or self.claim.across)
         ball = ball_of(populations)
         return isinstance(populations, NoShift) or (ball is not None and is_single_law(ball))
 
     def read_under(self, populations: PopulationSet) -> Reading:
+        self._require_kept_by(populations)
+        return self.reading
+
+    def groups_under(self, populations: PopulationSet | None) -> Groups:
+        if populations is not None:
+            self._require_kept_by(populations)
+        names = [*filter(None, self.parts), *(self.evidence.withheld or ())]
+        # Turning a second time gives the metric itself back.
+        return Groups({name: self._turned(self._figure(name)) for name in names})
+
+    @property
+    def _survives_label_shift(self) -> bool:
+        metric = self.claim.topic.metric
+        return isinstance(metric, statistics.Statistic) and metric.survives_label_shift
+
+    def _require_kept_by(self, populations: PopulationSet) -> None:
         if self._is_kept_by(populations):
-            return self.reading
-        metric = METRICS[self.claim.metric]
-        is_ranking = isinstance(metric, statistics.RankingMetric)
+            return
+        metric = self.claim.topic.metric
         raise Withdrawn(
             "shift-not-carried",
             f"The {metric.noun} can change under this kind of shift, and no rule bounds by how "
             "much. Its bound holds on the population of the held-out rows only.",
             'Label rows from deployment and pass holdout_from="deployment", or claim a rate or a '
             "loss instead. It also carries over under NoShift, "
-            + "under LabelShift, " * is_ranking
+            + "under LabelShift, " * self._survives_label_shift
             + "and for a claim on groups under SubgroupMix.",
         )
 

@@ -1,0 +1,47 @@
+"""Measuring the metrics of a confusion matrix that are no mean over rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.parts import cells_by_group, claims_on, stored_fields
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
+from bridgecontract.records.evidence.confusion import ConfusionPart, HeldOutConfusion
+
+
+@dataclass(frozen=True)
+class ConfusionMeasure:
+    """What each model did in each class, on all rows and in each claimed group."""
+
+    metric: Quotient | BalancedAccuracy
+
+    def count(self, rows: Scored) -> Parts:
+        rows, metric = rows.seen_through("actions"), self.metric
+        labels, cell = rows.labels, np.zeros(len(rows.batch), np.uint8)
+        for model in range(1 + metric.compared):
+            if isinstance(metric, Quotient):
+                labels, outcome = metric.sides(rows, model)
+            else:
+                outcome = rows.read("actions", model) == labels
+            cell = 2 * cell + outcome
+        keys = {"group": rows.batch.groups, "label": labels, "cell": cell}
+        return {self: Tally.of(keys, rows.batch.counts)}
+
+    def evidence(self, census: Census, **fields: Any) -> HeldOutConfusion:
+        parts = dict(cells_by_group(census.counted[self], census))
+        classes = 2 if isinstance(self.metric, Quotient) else len(census.class_names)
+
+        def part_of(group: str | None) -> ConfusionPart | None:
+            if (cells := parts.get(group)) is None:
+                return None
+            counts = np.zeros((classes, 2 << self.metric.compared), np.int64)
+            np.add.at(counts, (cells.column("label"), cells.column("cell")), cells.rows)
+            return ConfusionPart(group=group, counts=counts.tolist())
+
+        claims = claims_on(census.counted.request, self.metric)
+        return HeldOutConfusion(**stored_fields(census, claims, part_of, **fields))

@@ -1,0 +1,32 @@
+"""Held-out rows, reduced to a confusion matrix."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from bridgecontract.base.record import Count, Many
+from bridgecontract.records.decision import MAX_NAMES
+from bridgecontract.records.evidence.statistics import HeldOutStatistic, Part
+
+Outcomes = Annotated[Many[Count], Field(min_length=2, max_length=4)]
+
+
+class ConfusionPart(Part):
+    """Counts by true class, and by what each model did."""
+
+    counts: Many[Outcomes] = Field(
+        min_length=2,
+        max_length=MAX_NAMES,
+        description="For each class: the rows that are not flagged, and those that are. With a "
+        "comparator: flagged by neither, the comparator alone, the model alone, and both. For "
+        "balanced accuracy, read right for flagged.",
+    )
+
+
+class HeldOutConfusion(HeldOutStatistic):
+    """For balanced accuracy and F-beta, and for precision or F1 minus a comparator's."""
+
+    rule: Literal["held-out-confusion/1"] = "held-out-confusion/1"
+    parts: Many[ConfusionPart] = Field(
+        max_length=MAX_NAMES + 1, description="All the rows, and each claimed group."
+    )

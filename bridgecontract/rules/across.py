@@ -1,0 +1,209 @@
+"""One number for all the groups of an attribute: their widest gap, least ratio or macro average."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import product
+
+from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
+from bridgecontract.bounds.mean.sample import Method, Sample
+from bridgecontract.bounds.strata import spread
+from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
+from bridgecontract.bounds.strata.quotient import divided_up, inverse_down
+from bridgecontract.records.evidence.shift import PopulationSet
+from bridgecontract.rules.context import Context
+from bridgecontract.rules.figures import Figure
+from bridgecontract.rules.links import Query, Reading, Term, Withdrawn
+
+Levels = Callable[[float], Sequence[tuple[float, float]]]
+
+
+def _halves(delta: float) -> Sequence[tuple[float, float]]:
+    return [(split_delta(delta, 2),) * 2]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """What a measurement knows of each group, on one population or over a set of them."""
+
+    figures: Mapping[str, Figure]
+    """Over a set, `lower` bounds the group's least value and `upper` its greatest."""
+    samples: Callable[[str], Sequence[Sequence[Sample]] | None] = lambda side: None
+    """Where the metric is their mean: the groups' rows, in each case that may be worst for a bound
+    on the "upper" or the "lower" side. For "both", the one case if nothing is hidden."""
+    levels: Levels = _halves
+    """Pairs of levels, at one of which the bounds of any two groups both hold."""
+    method: Method = "gaffke"
+    vary: bool = False
+    """Whether the figures range over a set. Their extremes may then never occur together."""
+
+
+@dataclass(frozen=True)
+class Across:
+    """One claim's view of a measurement, turned so that its bound is an upper one."""
+
+    context: Context
+    query: Query
+    under: Callable[[PopulationSet | None], Groups]
+    candidates: int | None = None
+    """Among how many models these rows chose."""
+    populations: PopulationSet | None = None
+
+    @cached_property
+    def reading(self) -> Reading:
+        place, loss, delta = self.context.place, self.context.loss, self.context.delta
+        upper, seen = self._bound(self._figure.upper, self._delta), self.estimate or 0.0
+        worst, advice = self._worst_group(), "Improve the model in its worst groups."
+        rows = "Label more held-out rows, above all in the smallest groups."
+        terms = (
+            Term("observed", place, seen, loss, seen, advice, group=worst),
+            Term("sampling", place, upper - seen, loss, upper - seen, rows),
+        )
+        event = (place, self.query.claim.statement, self.populations is None)
+        return Reading(upper, terms, {event: delta}, (place,), self)
+
+    @property
+    def estimate(self) -> float | None:
+        return self._figure.estimate
+
+    def lower(self) -> float:
+        if self._groups.vary:
+            return self._ends[0]
+        contract = self.query.contract
+        claims = len(contract.claims) if contract.testing == "all-must-pass" else 1
+        return self._bound(self._figure.lower, split_delta(self._delta, claims))
+
+    def read_under(self, populations: PopulationSet) -> Reading:
+        return replace(self, populations=populations).reading
+
+    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
+        return False
+
+    def _bound(self, bound: Callable[..., float], delta: float) -> float:
+        found = bound(delta=delta)
+        require(not math.isnan(found), "the bound across groups came out as NaN")
+        return min(max(found, self._ends[0]), self._ends[1])
+
+    @property
+    def _delta(self) -> float:
+        return split_delta(self.context.delta, self.candidates or 1)
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        claim = self.query.claim
+        low, high = claim.ends(self.context.decision)
+        return (low, high) if claim.side == "upper" else (-high, -low)
+
+    @cached_property
+    def _groups(self) -> Groups:
+        groups = self.under(self.populations)
+        if len(groups.figures) < 2:
+            raise Withdrawn(
+                "group-not-measured",
+                f"The held-out rows are not split into groups by {self.query.claim.topic.attribute}"
+                ", or hold only one of them.",
+                "Certify again with groups=, on rows of two groups or more.",
+            )
+        return groups
+
+    @cached_property
+    def _figure(self) -> Figure:
+        claim = self.query.claim
+        combine = {"gap": _gap, "ratio": _ratio, "average": _average}[claim.across or ""]
+        require(
+            claim.across != "ratio" or claim.topic.outcomes(self.context.decision).low >= 0,
+            "a ratio needs a metric that cannot be negative. Claim a gap instead",
+        )
+        figure = combine(self._groups)
+        return figure.negated() if claim.side == "lower" else figure
+
+    def _worst_group(self) -> str | None:
+        """The one that the metric puts last. One that shows nothing comes before any other."""
+        claim, figures = self.query.claim, self._groups.figures
+        sign = -1 if claim.topic.metric.higher_is_better else 1
+        seen = {name: figure.estimate for name, figure in figures.items()}
+        known = {name: sign * value for name, value in seen.items() if value is not None}
+        if claim.across == "average":
+            return None
+        return next((name for name in seen if name not in known), None) or max(
+            known, key=known.__getitem__
+        )
+
+
+def _estimates(groups: Groups) -> list[float]:
+    """One for each group, or none if any group has none."""
+    seen = [figure.estimate for figure in groups.figures.values()]
+    return [] if None in seen else [each or 0.0 for each in seen]
+
+
+def _gap(groups: Groups) -> Figure:
+    seen = _estimates(groups)
+    estimate = max(seen) - min(seen) if seen else None
+    if cases := groups.samples("both"):
+        bounds = (spread.gap_lower, spread.gap_upper)
+        return Figure(estimate, *(partial(b, cases[0], method=groups.method) for b in bounds))
+
+    def lower(delta: float) -> float:
+        floor, cap = _surely_apart(groups, delta)
+        return -add_up(cap, -floor)
+
+    def upper(delta: float) -> float:
+        return max(add_up(cap, -floor) for cap, floor in _extremes(groups, delta))
+
+    return Figure(estimate, lower, upper)
+
+
+def _ratio(groups: Groups) -> Figure:
+    seen = _estimates(groups)
+    estimate = min(seen) / max(seen) if any(seen) else None
+    if cases := groups.samples("both"):
+        bounds = (spread.ratio_lower, spread.ratio_upper)
+        return Figure(estimate, *(partial(b, cases[0], method=groups.method) for b in bounds))
+
+    def lower(delta: float) -> float:
+        return inverse_down(max(divided_up(*ends) for ends in _extremes(groups, delta)))
+
+    def upper(delta: float) -> float:
+        floor, cap = _surely_apart(groups, delta)
+        return divided_up(cap, floor)
+
+    return Figure(estimate, lower, upper)
+
+
+def _average(groups: Groups) -> Figure:
+    seen, figures = _estimates(groups), groups.figures.values()
+    size = len(figures)
+
+    def totals(side: str, delta: float) -> Iterator[float]:
+        if cases := groups.samples(side):
+            bound = linear_upper if side == "upper" else linear_lower
+            return (bound(case, [1.0] * size, delta=delta, method=groups.method) for case in cases)
+        part = split_delta(delta, size)
+        return iter([math.fsum(getattr(figure, side)(delta=part) for figure in figures)])
+
+    return Figure(
+        math.fsum(seen) / size if seen else None,
+        lambda delta: pad_down(min(totals("lower", delta)) / size),
+        lambda delta: pad_up(max(totals("upper", delta)) / size),
+    )
+
+
+def _extremes(groups: Groups, delta: float) -> Iterator[tuple[float, float]]:
+    """A cap on one group and a floor under another, for each pair that may be the widest.
+
+    The population fixes which two groups are the extremes, so only those have to be covered.
+    """
+    figures = groups.figures.items()
+    for rising, falling in groups.levels(delta):
+        caps = sorted((figure.upper(delta=rising), name) for name, figure in figures)[-2:]
+        floors = sorted((figure.lower(delta=falling), name) for name, figure in figures)[:2]
+        yield from ((cap, floor) for (cap, i), (floor, k) in product(caps, floors) if i != k)
+
+
+def _surely_apart(groups: Groups, delta: float) -> tuple[float, float]:
+    """The highest floor and the lowest cap. The rows choose those groups, so all of them pay."""
+    figures = groups.figures.values()
+    part = split_delta(delta, 2 * len(figures))
+    return max(f.lower(delta=part) for f in figures), min(f.upper(delta=part) for f in figures)
