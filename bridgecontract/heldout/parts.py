@@ -1,7 +1,7 @@
 """What the measures of metrics that are no mean share: which rows make each stored part."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,5 +71,11 @@ def _without(cells: Tally, rows: int) -> Tally:
 
 def _dependence(census: Census) -> str | None:
     """Why the rows are no plain sample, if they are not."""
-    causes = {"clusters": "clusters", "sample_weight": "sampling weights"}
-    return next((cause for name, cause in causes.items() if name in census.options), None)
+    options: Mapping[str, object] = census.options
+    causes = {
+        "clusters": "clusters" in options,
+        "sampling weights": "sample_weight" in options,
+        "missing labels": "missing_labels" in options,
+        "no size fixed in advance": options.get("stopping") == "anytime",
+    }
+    return next((cause for cause, applies in causes.items() if applies), None)
