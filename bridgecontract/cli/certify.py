@@ -20,7 +20,7 @@ _COSTS = {
 }
 _EXAMPLES = {
     "target": "brier, queue:0.02, score:low=1,high=5 or absolute-error:low=0,high=9",
-    "claims": "'recall>=0.8'",
+    "claims": "'recall>=0.8' or 'not-flagged:ratio_across=age>=0.8'",
     "shift": "none, total-variation:0.05 or label-shift:0.1..0.3",
     "words": "positive=default,flagged=declined",
 }

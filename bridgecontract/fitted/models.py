@@ -90,7 +90,7 @@ def contract_for_model(
     spans = training_spans(
         model,
         draft,
-        train=train,
+        train=None if "sample_weight" in options else train,  # No span weighs the held-out rows.
         holdout=holdout,
         approximation_error=approximation_error,
         challenger=challenger,

@@ -1,7 +1,10 @@
 """Rows as checked NumPy columns. Every source is accepted and refused by the same checks."""
 
 import itertools
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -19,6 +22,7 @@ from bridgecontract.records.decision import MAX_NAMES
 Output = Floats | Categories
 """Numbers, in one column or in one for each class, or else the names of predicted classes."""
 
+_LEAST_CAP, _GREATEST_CAP = 1e-9, 1e9
 NOT_CLASSES = (
     "the labels look like measurements, not classes. For regression, pass a target such as "
     "AbsoluteError(low=..., high=...). Otherwise, is this the column of labels?"
@@ -40,6 +44,9 @@ class Batch:
     counts: Ints | None = None
     clusters: Keys | None = None
     ids: Keys | None = None
+    weights: Floats | None = None
+    attributes: Mapping[str, Categories] = field(default_factory=dict)
+    """By role, where there are several columns of groups. `groups` is then None, or one of them."""
 
     @classmethod
     def of(cls, chunk: Chunk, request: Request) -> Self:
@@ -49,7 +56,9 @@ class Batch:
             outputs=tuple(_output(chunk, scorer, request) for scorer in request.scorers),
             floats=tuple(_are_floats(chunk[scorer.role]) for scorer in request.scorers),
             decisions=tuple(_decisions(chunk, scorer, request) for scorer in request.scorers),
-            groups=_groups(chunk["groups"], request) if "groups" in chunk else None,
+            groups=_groups(chunk, "groups", request) if "groups" in chunk else None,
+            attributes={r: _groups(chunk, r, own) for r, own in request.by_attribute.items()},
+            weights=_weights(chunk["sample_weight"], request) if "sample_weight" in chunk else None,
             counts=_counts(chunk) if "counts" in chunk else None,
             **keys,
         )
@@ -100,10 +109,23 @@ def _within_range(cells: Cells, role: str, target: RangedLoss) -> Floats:
     return numbers
 
 
-def _groups(cells: Cells, request: Request) -> Categories:
-    if isinstance(cells, Coded):
+def _weights(cells: Cells, request: Request) -> Floats:
+    cap = request.options["max_weight"]
+    require(
+        isinstance(cap, Real) and _LEAST_CAP <= float(cap) <= _GREATEST_CAP,
+        f"max_weight= is a number from {_LEAST_CAP:g} to {_GREATEST_CAP:g}, got {cap!r:.60}. "
+        "Only the ratios of the weights matter, so they can be rescaled",
+    )
+    cause = f"is not a weight above 0 and up to max_weight={cap}, the most that any row could have"
+    weights = numbers_of(cells, "sample_weight", math.ulp(0), float(cap or 0), cause)
+    require(weights.ndim == 1, "sample_weight must be one column")
+    return weights
+
+
+def _groups(chunk: Chunk, role: str, request: Request) -> Categories:
+    if isinstance(cells := chunk[role], Coded):
         require_few_groups(len(cells.values) // 2)
-    return categories_of(cells, "groups", request.declared_groups, spell_booleans=True)
+    return categories_of(cells, role, request.declared_groups, spell_booleans=True)
 
 
 def require_few_groups(count: int) -> None:
@@ -115,11 +137,11 @@ def require_few_groups(count: int) -> None:
 
 
 def _counts(chunk: Chunk) -> Ints:
-    cause = "is not a number of rows: counts are whole and >= 0"
+    cause = "is not a number of rows: counts are whole and >= 0. For weights, pass sample_weight="
     counts = numbers_of(chunk["counts"], "counts", 0, MAX_ROWS, cause)
     require(counts.ndim == 1, "counts must be one column")
     refuse(counts != np.floor(counts), "counts", counts.__getitem__, cause)
     if "ids" in chunk and "clusters" not in chunk:
-        cause = "rows cannot share one id. Sampling weights are not counts: they add no evidence"
+        cause = "rows cannot share one id. Sampling weights are not counts: pass sample_weight="
         refuse(counts > 1, "counts", counts.__getitem__, cause)
     return counts.astype(np.int64)

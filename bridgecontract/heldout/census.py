@@ -20,12 +20,16 @@ from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import Observed
 from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
 
-CENSUS, _LABELS = "census", "values of the labels"
+CENSUS, _LABELS, _WEIGHT = "census", "values of the labels", "weight"
 
 
 def census_of(rows: Scored, per_row: Mapping[Hashable, Floats]) -> Parts:
-    """Add up some values in each group, class and cluster."""
+    """Add up some values in each group, class and cluster, each times its row's weight."""
     batch = rows.batch
+    if batch.weights is not None:
+        per_row = {name: v * batch.weights for name, v in per_row.items()} | {
+            _WEIGHT: batch.weights
+        }
     clusters = None if batch.clusters is None else identities(batch.clusters)
     keys = {"cluster": clusters, "group": batch.groups, "label": rows.label_key}
     sums = {name: v if batch.counts is None else v * batch.counts for name, v in per_row.items()}
@@ -39,7 +43,7 @@ class CensusTaker:
         target = rows.request.target
         seen = rows.seen_through(target.reads)
         parts = census_of(seen, {k: seen.losses(target, k) for k in range(len(rows.plan.actors))})
-        if isinstance(target, Regression):
+        if isinstance(target, Regression) and rows.batch.weights is None:
             return {**parts, _LABELS: Tally.of_values({}, rows.batch.counts, rows.labels)}
         return parts
 
@@ -101,8 +105,9 @@ class Census:
             cluster = np.cumsum(np.diff(tally.column("cluster"), prepend=0) != 0)
             weights = 1 / np.bincount(cluster, tally.rows)[cluster]
         models = range(len(self.counted.plan.actors))
-        model, *rivals = (_short(weights @ tally.sums[k] / (weights @ tally.rows)) for k in models)
-        constant = self._constant(weights * tally.rows)
+        masses = weights * tally.sums.get(_WEIGHT, tally.rows)
+        model, *rivals = (_short(weights @ tally.sums[k] / masses.sum()) for k in models)
+        constant = self._constant(masses)
         return Observed(
             model=model,
             comparator=next(iter(rivals), None),
@@ -116,7 +121,7 @@ class Census:
             by_class = np.bincount(self.tally.column("label"), masses, len(names))
             return target.best_constant(names, by_class.astype(np.float64))
         if _LABELS not in self.counted.parts or (self.clusters is not None and not self.row_cap):
-            return None  # The labels were not weighted by their clusters.
+            return None  # The labels were not weighted as the rows are.
         labels: Tally = self.counted[_LABELS]
         assert labels.bins is not None
         return target.best_constant(labels.bins.total / labels.rows, labels.rows.astype(np.float64))
@@ -125,10 +130,13 @@ class Census:
         """Those of the rows in order, which a tally's codes count, and then those only declared."""
         if "group" not in self.tally.keys:
             return ()
-        column, declared = self.tally.categories("group"), self.counted.request.declared_groups
+        request = self.counted.request
+        column, declared = self.tally.categories("group"), request.declared_groups
         rows: Ints = np.bincount(column.codes, self.tally.rows, len(column.values)).astype(np.int64)
         by_frequency = [column.values[code] for code in np.argsort(-rows, kind="stable")]
-        require_one_spelling("groups", by_frequency, declared, "group_names")
+        require_one_spelling(
+            request.grouping.role(request.attribute), by_frequency, declared, "group_names"
+        )
         require(len(set(column.names)) == len(rows), "groups mixes numbers with their text")
         if isinstance(shift := self.options.get("shift"), SubgroupMix):
             for value in (value for value in column.values if str(value) not in shift.shares):

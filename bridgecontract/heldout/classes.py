@@ -9,9 +9,8 @@ from bridgecontract.heldout.batch import NOT_CLASSES
 from bridgecontract.heldout.columns import Categories, Value, name_of
 from bridgecontract.heldout.source import Codes
 from bridgecontract.metrics.targets import CostMatrix, Target
-from bridgecontract.records.decision import MAX_NAMES
+from bridgecontract.records.decision import MAX_NAMES, USUAL_CLASSES
 
-_NEGATIVE_AND_POSITIVE = (("0", "1"), ("-1", "1"), ("no", "yes"), ("false", "true"))
 _MANY_NUMBERS = 100
 
 
@@ -64,7 +63,7 @@ def classes_of(
         require(len(columns) <= MAX_NAMES and not any(map(_is_fraction, columns)), NOT_CLASSES)
     if len(columns) == 1:
         columns = _completed(columns[0])
-    usual = next((p for p in _NEGATIVE_AND_POSITIVE if {*p} == {c.lower() for c in columns}), None)
+    usual = next((p for p in USUAL_CLASSES if {*p} == {c.lower() for c in columns}), None)
     if positive is not None:
         wanted = name_of(positive)
         require(wanted in columns, f"positive={positive!r} is not one of {list(columns)[:10]}")
@@ -94,7 +93,7 @@ def _words(name: str) -> tuple[str, ...]:
 
 
 def _completed(only: str) -> tuple[str, ...]:
-    pair = next((pair for pair in _NEGATIVE_AND_POSITIVE if only in pair), ())
+    pair = next((pair for pair in USUAL_CLASSES if only in pair), ())
     require(pair, f"every label is {only!r}. List all the classes in classes=")
     return pair
 

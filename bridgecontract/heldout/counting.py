@@ -14,7 +14,7 @@ from bridgecontract.heldout.columns import Categories, name_of, refuse
 from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.names import ValueFault
 from bridgecontract.heldout.plan import Plan, plan_of
-from bridgecontract.heldout.request import LABELS, Request
+from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.source import Chunk, Source
 from bridgecontract.heldout.survey import Survey
@@ -66,12 +66,17 @@ class _Pass:
         return survey, None, {}
 
     def _parts(self, batch: Batch, plan: Plan) -> Parts:
-        rows, parts = Scored(batch, plan, self.request), dict[Hashable, Any]()
-        for counter in self.counters:
-            for name, part in counter.count(rows).items():
-                pooled = name in parts and isinstance(part, Tally)
-                parts[name] = replace(part, sums=parts[name].sums | part.sums) if pooled else part
+        parts = parts_of(Scored(batch, plan, self.request), self.counters)
         return {name: p.shrunk() if isinstance(p, Tally) else p for name, p in parts.items()}
+
+
+def parts_of(rows: Scored, counters: Sequence[Counter]) -> Parts:
+    parts: dict[Hashable, Any] = {}
+    for counter in counters:
+        for name, part in counter.count(rows).items():
+            pooled = name in parts and isinstance(part, Tally)
+            parts[name] = replace(part, sums={**parts[name].sums, **part.sums}) if pooled else part
+    return parts
 
 
 def count(source: Source, request: Request, counters: Sequence[Counter]) -> Counted:
@@ -99,7 +104,8 @@ def locating(source: Source, request: Request, work: Callable[[], Any]) -> Any:
 
 
 def _refuse_first(fault: ValueFault, request: Request, chunk: Chunk) -> None:
-    column = getattr(Batch.of(chunk, request), "labels" if fault.role == LABELS else fault.role)
+    batch = Batch.of(chunk, request)
+    column = batch.attributes.get(fault.role) or getattr(batch, fault.role)
     if isinstance(column, Categories):
         found = np.array([value == fault.value for value in column.values])[column.codes]
         refuse(found, fault.role, lambda _: fault.value, fault.cause)

@@ -51,12 +51,12 @@ class Draft:
         options: Options,
         *,
         comparator: str | None = None,
-        groups: Sequence[str] = (),
+        groups: Mapping[str | None, Sequence[str]] | None = None,
         selected: bool = False,
     ) -> None:
         """`selected` says that these rows also choose the model among candidates."""
         self.decision, self.options, self._selected = decision, options, selected
-        self.claims = claims_of(decision.target, options, comparator, groups)
+        self.claims = claims_of(decision.target, options, comparator, groups or {})
         for claim in self.claims:
             lack = claim.topic.metric.unfit_for(decision)
             require(lack is None, f"{claim.metric} {lack}")

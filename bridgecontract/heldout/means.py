@@ -40,6 +40,9 @@ class MeanMeasure:
             counts = ~np.isnan(values)
             totals = np.where(counts, values, 0.0)
             return census_of(rows, {(self, "total"): totals, (self, "rows"): counts * 1.0})
+        if batch.weights is not None:
+            cells = {"group": batch.groups, "value": values, "weight": batch.weights}
+            return {self: Tally.of(cells, batch.counts)}
         classes = len(rows.plan.classes.names) if rows.plan.classes else 0
         by_label = _splits_by_label(classes, 1, request.options.get("shift"))
         keys = {"group": batch.groups, "label": rows.label_key if by_label else None}
@@ -48,12 +51,18 @@ class MeanMeasure:
         return {self: Tally.of_values(keys, batch.counts, values)}
 
     def evidence(self, census: Census, **fields: Any) -> HeldOutMean:
-        outcomes, cap = self.metric.outcomes(census.decision), None
+        outcomes, max_weight = (
+            self.metric.outcomes(census.decision),
+            census.options.get("max_weight"),
+        )
+        cap = max_weight and float(max_weight)
+        if cap or census.clusters is not None:
+            outcomes = replace(outcomes, support=None)
         if census.clusters is None:
             units: Tally = census.counted[self]
         else:
-            outcomes = replace(outcomes, support=None)
-            cap = census.row_cap or (1 if outcomes.conditional else None)
+            if cap or census.row_cap or outcomes.conditional:
+                cap = (census.row_cap or 1) * (cap or 1)
             units = self._per_cluster(census.clusters, outcomes, census.row_cap)
         classes, groups = census.class_names, census.groups or (None,)
         by_label = "label" in units.keys and _splits_by_label(
@@ -67,10 +76,13 @@ class MeanMeasure:
         is_headline = isinstance(self.metric, Loss) and self.metric.target is None
         is_headline |= isinstance(census.decision.target, Score)
         evidence = HeldOutMean(
-            strata=stored_strata(samples),
+            strata=stored_strata(
+                samples, total_is_known=bool(census.counted.request.grouping.several)
+            ),
             pooling="betting",
             ratio_bound="tangent",
             clustered=None if census.clusters is None else True,
+            sample_weighted=True if max_weight else None,
             weight_cap=cap and float(cap),
             observed=census.observed if is_headline else None,
             **fields,
@@ -114,7 +126,8 @@ def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sampl
     """A cell stands at the greatest value in it, and the summary keeps what that adds."""
     values = cells.column("value") if cells.bins is None else cells.bins.top
     kept = cells.where(~np.isnan(values))
-    weights = kept.column("weight") if weight_cap else None
+    # A sum of weights may pass their cap by its rounding.
+    weights = np.minimum(kept.column("weight"), weight_cap) if weight_cap else None
     sample = summarize(
         values[~np.isnan(values)],
         low=outcomes.low,

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from functools import singledispatch
 from typing import Any, Protocol
 
+from bridgecontract.base.errors import require
 from bridgecontract.heldout import counting
+from bridgecontract.heldout.attributes import ByAttribute
 from bridgecontract.heldout.census import Census, CensusTaker
 from bridgecontract.heldout.confusion import ConfusionMeasure
 from bridgecontract.heldout.draft import Draft
@@ -20,19 +22,22 @@ from bridgecontract.heldout.macro_f1 import MacroF1Measure
 from bridgecontract.heldout.means import MeanMeasure
 from bridgecontract.heldout.ranking import RankingMeasure
 from bridgecontract.heldout.reliability import ReliabilityMeasure
-from bridgecontract.heldout.request import Request
+from bridgecontract.heldout.request import Request, claims_of
 from bridgecontract.heldout.source import Source
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.metrics.metric import Mean, Metric
-from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability
+from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability, Statistic
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.held_out import (
+    ALL_GROUPS,
     DISJOINT_IDS,
     FILE_IS_THE_MODEL,
+    INVERSE_CHANCES,
     NOT_THE_TRAINING_TABLE,
 )
 from bridgecontract.records.fields import Assumption, Unit
 from bridgecontract.records.spans import Measurement, MeasurementEvidence
+from bridgecontract.records.topic import Topic
 
 
 class Measure(counting.Counter, Protocol):
@@ -70,35 +75,62 @@ class HeldOut:
         """`also` counts whatever else the caller needs from the same pass."""
         self._source, self._request, self._also = source, request, also
         self._prints, self._outputs_digest = Fingerprints(of_content=is_frame), outputs_digest
+        # Which groups there are is not known yet, and makes no difference to the topics.
+        groups: dict[str | None, list[str]] = {name: ["any"] for name in request.grouping.several}
+        claims = claims_of(request.target, request.options, request.comparator, groups)
         self._measures = {
             topic: measure_of(topic.metric)
-            for topic in dict.fromkeys(claim.topic for claim in request.claims)
+            for topic in dict.fromkeys(claim.topic for claim in claims)
             if not topic.is_ideal
         }
+        require(
+            "sample_weight" not in request.options
+            or (not also and all(map(_knows_weights, self._measures))),
+            "sample_weight= does not apply here: no rule weighs the rows for these claims",
+        )
         counting.locating(source, request, self._read)
         self.draft = Draft(
             self.census.decision,
             request.options,
             comparator=request.comparator,
-            groups=self.census.groups,
+            groups={name: census.groups for name, census in self._censuses.items()},
             selected=selected,
         )
+
+    def _counters(self, attribute: str | None) -> list[counting.Counter]:
+        """For the rows as one of several attributes splits them, or as none does."""
+        measures = (m for topic, m in self._measures.items() if self._split(topic) == attribute)
+        return [CensusTaker(), *dict.fromkeys(measures)]
+
+    def _split(self, topic: Topic) -> str | None:
+        return topic.attribute if self._request.grouping.several else None
 
     def _read(self) -> None:
         request, guards = self._request, (TieGuard(), ThresholdGuard(), ComparatorGuard())
         ids, prints = IdGuard(), self._prints
+        splits = [
+            ByAttribute(own, self._counters(own.attribute)) for own in request.by_attribute.values()
+        ]
         counters: tuple[Any, ...] = (
-            CensusTaker(),
+            *self._counters(None),
             ids,
             prints,
             *guards,
-            *self._measures.values(),
+            *splits,
             *self._also,
         )
         self.census = census = Census(counting.count(self._source, request, counters))
+        self._censuses = {None: census} | {
+            each.request.attribute: Census(each.within(census.counted)) for each in splits
+        }
         found = ids.found(census.counted)
-        self.clauses = [*found.clauses, *cluster_clauses(census)]
+        of_clusters, *_ = [cluster_clauses(each) for each in self._censuses.values()]
+        self.clauses = [*found.clauses, *of_clusters]
         """What the evidence checks or assumes about these rows, besides its rule's own clauses."""
+        if cap := request.options.get("max_weight"):
+            self.clauses.append(
+                Assumption(f"{INVERSE_CHANCES} None could exceed {float(cap):.15g}.")
+            )
         if "model_file" in request.options:
             self.clauses.append(Assumption(FILE_IS_THE_MODEL))
         for guard in guards:
@@ -115,37 +147,40 @@ class HeldOut:
 
     def measurements(self, *, selected_from: int | None = None) -> list[Measurement]:
         """One for each topic that a claim takes from these rows."""
-        draft, measurements = self.draft, []
-        declared = set(self._request.declared_groups)
-        for topic, measure in self._measures.items():
-            singles = {(c.group, c.side) for c in draft.claims if c.group and c.topic == topic}
-            evidence = measure.evidence(
-                self.census,
-                method=draft.options.get("method") or "gaffke",
-                group_claims=max(Counter(side for _, side in singles).values(), default=None),
-                groups_from_rows=any(
-                    {*(self.census.groups if c.across else c.groups)} - declared
-                    for c in draft.claims
-                )
-                or None,
-                selected_from=selected_from,
-                rows=self.rows,
-            )
-            shared = draft.fields(
-                evidence, delta=draft.delta, population=draft.sampled_population, extra=self.clauses
-            )
-            measurements.append(
-                Measurement(
-                    quantity=topic.name,
-                    unit=Unit(topic.unit(draft.decision)),
-                    comparator=topic.comparator,
-                    details=topic.details,
-                    evidence=evidence,
-                    **shared,
-                )
-            )
-        return measurements
+        return [self._measurement(topic, selected_from) for topic in self._measures]
+
+    def _measurement(self, topic: Topic, selected_from: int | None) -> Measurement:
+        draft, census = self.draft, self._censuses[self._split(topic)]
+        request = census.counted.request
+        claims = list(filter(request.is_split_for, draft.claims))
+        singles = {(c.group, c.side) for c in claims if c.group and c.topic == topic}
+        claimed = {group for c in claims for group in (census.groups if c.across else c.groups)}
+        evidence = self._measures[topic].evidence(
+            census,
+            method=draft.options.get("method") or "gaffke",
+            group_claims=max(Counter(side for _, side in singles).values(), default=None),
+            groups_from_rows=bool(claimed - set(request.declared_groups)) or None,
+            selected_from=selected_from,
+            rows=self.rows,
+        )
+        is_across = any(claim.across and claim.topic == topic for claim in claims)
+        clauses = [*self.clauses, *[Assumption(ALL_GROUPS)] * is_across]
+        return Measurement(
+            quantity=topic.name,
+            unit=Unit(topic.unit(draft.decision)),
+            comparator=topic.comparator,
+            details=topic.details,
+            evidence=evidence,
+            **draft.fields(
+                evidence, delta=draft.delta, population=draft.sampled_population, extra=clauses
+            ),
+        )
 
     def contract(self) -> ContractRecord:
         """For rows that are all there is."""
         return self.draft.contract(measurements=self.measurements())
+
+
+def _knows_weights(topic: Topic) -> bool:
+    """A mean uses them, and the evidence of a statistic says that it cannot."""
+    return type(measure_of(topic.metric)) is MeanMeasure or isinstance(topic.metric, Statistic)

@@ -17,7 +17,11 @@ from bridgecontract.records.evidence.statistics import Part
 
 def claims_on(request: Request, metric: Metric) -> list[Claim]:
     """Those that one measurement serves."""
-    return [claim for claim in request.claims if claim.topic.metric == metric]
+    return [
+        claim
+        for claim in request.claims
+        if claim.topic.metric == metric and request.is_split_for(claim)
+    ]
 
 
 def stored_fields(

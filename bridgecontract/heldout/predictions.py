@@ -18,7 +18,6 @@ from bridgecontract.heldout.readers.arrays import (
 from bridgecontract.heldout.request import (
     COMPARATOR,
     LABELS,
-    ROW_KEYWORDS,
     SCORES,
     Request,
     scorers_of,
@@ -58,8 +57,7 @@ def chunk_of(given: Mapping[str, Any], request: Request, **indexed: Any) -> dict
 
     So must anything `indexed`, which is not read.
     """
-    options: Mapping[str, Any] = request.options
-    columns = {**given, **{role: options[role] for role in ROW_KEYWORDS if role in options}}
+    columns = {**given, **request.columns}
     require_aligned(columns | indexed)
     are_losses = request.target.reads == "losses"
     require_honest_headings(

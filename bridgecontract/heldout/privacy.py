@@ -37,13 +37,14 @@ def stratum_of(sample: Sample) -> Stratum:
     return stored_strata({(None, None): sample})[0]
 
 
-def stored_strata(samples: Mapping[Key, Sample]) -> list[Stratum]:
+def stored_strata(samples: Mapping[Key, Sample], *, total_is_known: bool = False) -> list[Stratum]:
     """The strata of one measurement, from the summary of each group and class.
 
     `Sample.excluded` carries the rows that the metric leaves out, and an empty summary marks an
     empty group. A summary with a `support` is never rounded. Weights must not be padded yet.
+    `total_is_known` says that another measurement shows these same rows, split another way.
     """
-    kept, small_groups = _without_small_groups(samples)
+    kept, small_groups = _without_small_groups(samples, total_is_known)
     weighted = any(sample.weights is not None for sample in kept.values())
     least, strata = LEAST_WEIGHTED_CELLS if weighted else LEAST_CELLS, max(1, len(kept))
     max_cells = min(max(least, MAX_CELLS // strata), MAX_STORED_VALUES // strata)
@@ -70,12 +71,15 @@ def with_safe_means(evidence: HeldOutMean) -> HeldOutMean:
     return evidence.replace(observed=observed.replace(**short))
 
 
-def _without_small_groups(samples: Mapping[Key, Sample]) -> tuple[dict[Key, Sample], list[Stratum]]:
+def _without_small_groups(
+    samples: Mapping[Key, Sample], total_is_known: bool
+) -> tuple[dict[Key, Sample], list[Stratum]]:
     """The summaries once the rows of small groups have moved, and what is kept of those groups.
 
     The rows go to a pool of no group. A pool that is itself small hides nothing, so it joins the
     largest group. Among weighted rows no stranger is the worst for every limit, so there it is
-    left out. Only sizes decide, so all the measurements of a contract agree.
+    left out. A known total would give it back, and then the next smallest group joins the pool.
+    Only sizes decide, so all the measurements of a contract agree.
     """
     sizes: Counter[str | None] = Counter()
     for (group, _), sample in samples.items():
@@ -86,6 +90,9 @@ def _without_small_groups(samples: Mapping[Key, Sample]) -> tuple[dict[Key, Samp
         largest = min(sizes, key=lambda group: (-sizes[group], group))
         if sizes[largest] >= CROWD and all(each.weights is None for each in samples.values()):
             host, is_stored = largest, True
+        elif sizes[largest] >= CROWD and total_is_known:
+            size, cover = min((size, str(group)) for group, size in sizes.items() if size >= CROWD)
+            small[cover], is_stored = size, True
     members: dict[Key, list[Sample]] = defaultdict(list)
     for (group, label), sample in samples.items():
         if is_stored or group not in small:

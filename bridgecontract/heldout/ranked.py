@@ -27,7 +27,7 @@ def count_scores(rows: Scored) -> Parts:
     for claim in rows.request.claims:
         if not isinstance(metric := claim.topic.metric, RankingMetric | Reliability):
             continue
-        if claim.groups or claim.across:
+        if (claim.groups or claim.across) and rows.request.is_split_for(claim):
             keys["group"] = rows.batch.groups
         if len(classes.names) == 2 or isinstance(metric, RankingMetric):
             classes.require_positive()

@@ -1,12 +1,13 @@
 """What is asked of some rows: the options, and what is known of each model's output."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, cast, get_args, get_origin
 
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import name_of
+from bridgecontract.heldout.grouping import GROUPS, Grouping
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import (
@@ -57,6 +58,8 @@ class Request:
     """A comparator that no column stands for."""
     also_reads: tuple[Reads, ...] = ()
     """Forms of output that the caller needs, besides those of the target and the claims."""
+    attribute: str | None = None
+    """Among several: the one that the rows are split by, while it is being counted."""
 
     def __post_init__(self) -> None:
         options, reads = self.options, self.target.reads
@@ -90,6 +93,43 @@ class Request:
             "groups" in options or not self.declared_groups,
             "subgroups are named, so pass the group of each row as groups=",
         )
+        self.grouping.require_known(self.claims)
+        require(
+            not self.grouping.several
+            or not ("group_names" in options or isinstance(options.get("shift"), SubgroupMix)),
+            "group_names= and SubgroupMix are for one column of groups. With several, name a "
+            "group that no row has in a claim, as Claim(..., group=..., attribute=...)",
+        )
+        require(
+            "sample_weight" not in options
+            or not (self.ideal or any(c.topic.is_ideal for c in self.claims)),
+            "sample_weight= is for claims on one model, alone or against a frozen one. No rule "
+            "compares weighted rows with the best of many models",
+        )
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return Grouping.of(self.options.get("groups"))
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The columns among the options, or their headings, by role."""
+        options: Mapping[str, Any] = self.options
+        others = {
+            role: options[role] for role in ROW_KEYWORDS if role in options and role != GROUPS
+        }
+        grouping = self.grouping
+        return {grouping.role(name): each for name, each in grouping.columns.items()} | others
+
+    @cached_property
+    def by_attribute(self) -> dict[str, "Request"]:
+        """With several attributes: this request for each, by the role of its column."""
+        several = self.grouping.several
+        return {self.grouping.role(name): replace(self, attribute=name) for name in several}
+
+    def is_split_for(self, claim: Claim) -> bool:
+        """Whether the rows are now split by the groups that a claim means."""
+        return not self.grouping.several or claim.topic.attribute == self.attribute
 
     @property
     def target(self) -> Target:
@@ -110,7 +150,7 @@ class Request:
     @cached_property
     def claims(self) -> tuple[Claim, ...]:
         """Without the claims on each group that the headline brings, which need no other sums."""
-        return claims_of(self.target, self.options, self.comparator, ())
+        return claims_of(self.target, self.options, self.comparator, {})
 
     @cached_property
     def reads(self) -> frozenset[Reads]:
@@ -122,8 +162,8 @@ class Request:
 
     def holds(self, role: str) -> Holds:
         """The form in which a column is wanted."""
-        if role in ROW_KEYWORDS:
-            return ROW_KEYWORDS[role]
+        if (keyword := role.partition("[")[0]) in ROW_KEYWORDS:
+            return ROW_KEYWORDS[keyword]
         if role not in (SCORES, COMPARATOR) or not self.target.has_classes:
             return "names" if self.target.has_classes else "numbers"
         scorer = self.scorers[role == COMPARATOR]
@@ -152,7 +192,8 @@ class Request:
     @cached_property
     def declared_groups(self) -> tuple[str, ...]:
         shift, listed = self.options.get("shift"), self.options.get("group_names")
-        claimed = [group for claim in self.options.get("claims") or () for group in claim.groups]
+        claims = filter(self.is_split_for, self.options.get("claims") or ())
+        claimed = [group for claim in claims for group in claim.groups]
         named = [name_of(each, spell_booleans=True) for each in (() if listed is None else listed)]
         shared = shift.shares if isinstance(shift, SubgroupMix) else ()
         return tuple(dict.fromkeys([*claimed, *named, *shared]))
@@ -187,9 +228,12 @@ def with_own_loss(options: Options) -> Options:
 
 
 def claims_of(
-    target: Target, options: Options, comparator: str | None, groups: Sequence[str]
+    target: Target,
+    options: Options,
+    comparator: str | None,
+    groups: Mapping[str | None, Sequence[str]],
 ) -> tuple[Claim, ...]:
-    """The headline, with its claims on the groups, and then the claims that were given."""
+    """The headline, with its claims on each attribute's groups, and then the given claims."""
     given, limit = list(options.get("claims") or ()), options.get("limit")
     claims = []
     if limit is not None or not given:
@@ -199,9 +243,9 @@ def claims_of(
         claims.append(headline)
         if headline.comparator in (BAYES, BEST_IN_CLASS):
             claims.append(headline := Claim("risk"))
-        if groups:
-            claims.append(headline.replace(worst_of=groups))
-            claims += (headline.replace(group=group) for group in groups)
+        for attribute, names in groups.items():
+            claims += [headline.replace(worst_of=names, attribute=attribute)] if names else []
+            claims += (headline.replace(group=name, attribute=attribute) for name in names)
     claims += given
     if (
         isinstance(target, Queue)

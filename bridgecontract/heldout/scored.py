@@ -1,6 +1,7 @@
 """A batch as targets and metrics read it: classes as positions, and outputs in each form."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -63,7 +64,15 @@ class Scored:
 
     def seen_through(self, reads: Reads) -> "Scored":
         """The same rows for whatever reads only that form. Rows that act alike are then one."""
-        return self._alike if reads == "actions" and self.batch.clusters is None else self
+        are_plain = self.batch.clusters is None and self.batch.weights is None
+        return self._alike if reads == "actions" and are_plain else self
+
+    def split_by(self, request: Request) -> "Scored":
+        """The same rows, with the request's attribute as their groups."""
+        groups = self.batch.attributes[request.grouping.role(request.attribute)]
+        rows = Scored(replace(self.batch, groups=groups), self.plan, request)
+        rows.labels, rows._known = self.labels, self._known
+        return rows
 
     @cached_property
     def _alike(self) -> "Scored":

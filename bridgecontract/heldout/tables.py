@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import role_of
+from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.keys import Keys, joined, keys_of
 from bridgecontract.heldout.measurements import HeldOut
@@ -39,9 +40,11 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
         "name the columns label= and score=, or else one column: loss= where lower is better, or "
         "metric= where higher is",
     )
-    for keyword in ("label", "loss", "metric", *ROW_KEYWORDS):
+    for keyword in ("label", "loss", "metric", *ROW_KEYWORDS.keys() - {GROUPS}):
         heading = keywords.get(keyword)
         require(isinstance(heading, str | None), f"{keyword}= takes the name of a column here")
+    if GROUPS in options:
+        options["groups"] = {heading: heading for heading in _listed(GROUPS, options["groups"])}
     for keyword in keywords.keys() & SCORE_KEYWORDS:
         require(metric is not None, f"{keyword}= is for scores, so it needs metric= as well")
         options[keyword] = keywords[keyword]  # type: ignore[literal-required]
@@ -75,7 +78,6 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
 
 
 def _columns(request: Request, label: str | None) -> list[Column]:
-    options: Mapping[str, Any] = request.options
     classes, columns = request.declared_classes, []
     if label is not None:
         columns.append(Column(LABELS, label, request.holds(LABELS), classes))
@@ -85,12 +87,12 @@ def _columns(request: Request, label: str | None) -> list[Column]:
             Column(role_of(scorer.role, index), heading, holds, classes)
             for index, heading in enumerate(scorer.headings)
         )
+    declared = {
+        r: each.declared_groups for r, each in {GROUPS: request, **request.by_attribute}.items()
+    }
     return columns + [
-        Column(
-            role, options[role], request.holds(role), request.declared_groups * (role == "groups")
-        )
-        for role in ROW_KEYWORDS
-        if role in options
+        Column(role, heading, request.holds(role), declared.get(role, ()))
+        for role, heading in request.columns.items()
     ]
 
 
@@ -117,6 +119,6 @@ def _listed(keyword: str, headings: object) -> tuple[str, ...]:
     listed = tuple(headings) if isinstance(headings, list | tuple) else (headings,)
     require(
         listed and all(isinstance(heading, str) for heading in listed),
-        f"{keyword}= takes the name of a column, or a list with one name for each class",
+        f"{keyword}= takes the name of a column, or a list of names",
     )
     return listed

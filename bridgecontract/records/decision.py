@@ -27,6 +27,14 @@ from bridgecontract.records.classes import ModelClass
 
 MAX_NAMES = 10_000
 """The most classes, and the most groups, that a contract can name."""
+USUAL_CLASSES = (
+    ("0", "1"),
+    ("-1", "1"),
+    ("no", "yes"),
+    ("false", "true"),
+    ("negative", "positive"),
+)
+"""The pairs of classes, in lower case, of which the second is known to be the positive one."""
 
 
 class Subject(Record):

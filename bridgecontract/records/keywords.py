@@ -78,10 +78,15 @@ class SharedOptions(TypedDict, total=False):
         "Decision", "NAME", "What to call the comparator. incumbent by default.",
         needs="comparator")]
 
-    groups: Annotated[Any, _column("names", "The subgroup of each row.", "group")]
+    groups: Annotated[Any, Keyword(
+        "Columns", "COL", "The subgroup of each row. Several columns are several attributes.",
+        _Headings, list[str], "group", holds="names")]
     clusters: Annotated[Any, _column(
         "keys", "The customer, or other independent unit, of each row.", "cluster")]
     counts: Annotated[Any, _column("numbers", "How many rows each row stands for.", "count")]
+    sample_weight: Annotated[Any, Keyword(
+        "Columns", "COL", "The weight of each row: one over its chance of being sampled.",
+        holds="numbers", needs="max_weight")]
     ids: Annotated[Any, _column(
         "keys", "An id for each row, by which a ledger knows the held-out set.", "id")]
 
@@ -94,6 +99,9 @@ class SharedOptions(TypedDict, total=False):
     max_cluster_rows: Annotated[int | None, Keyword(
         "Rows", "N", "For weighting by row: the most rows that any cluster can have.", Size, int,
         needs="clusters")]
+    max_weight: Annotated[float | None, Keyword(
+        "Rows", "W", "The greatest weight that any row could have, sampled or not.", Positive,
+        float, needs="sample_weight")]
     train_ids: Annotated[Any, Keyword(
         "Rows", "FILE", "The ids of the training rows. An id that is held out too is refused.",
         needs="ids", is_path=True)]

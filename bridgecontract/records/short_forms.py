@@ -1,6 +1,7 @@
 """Targets, shifts and claims as one short text, for the command line and the set-up file."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -65,13 +66,40 @@ def _short_shift(value: Any) -> Any:
 
 
 def _short_claim(value: Any) -> Any:
-    """Read "recall", "recall >= 0.8" or "risk <= 0.1"."""
-    if not isinstance(value, str):
-        return value
-    metric, *limit = re.split("([<>]=)", value, maxsplit=1)
-    if not limit:
-        return {"metric": metric}
-    return {"metric": metric, "at_most" if limit[0] == "<=" else "at_least": _number(limit[1])}
+    """Read "recall", "risk <= 0.1" or "recall:label=fraud,gap_across=sex <= 0.05"."""
+    if isinstance(value, str):
+        value = _claim_fields(value)
+    if isinstance(value, dict) and "target" in value:
+        return value | {"target": _short_target(value["target"])}
+    return value
+
+
+def _claim_fields(text: str) -> dict[str, Any]:
+    # The limit comes last, since a group may be called "<=50K".
+    about, *limit = re.split("(?<![=,])([<>]=)(?!.*[<>]=)", text)
+    metric, _, arguments = about.partition(":")
+    # A value runs up to the next key of a claim, so it may have commas and keys of its own.
+    keys = "|".join(name.replace("_", "[-_]") for name in Claim.model_fields)
+    stray, *pairs = re.split(rf"(?:^|,)\s*({keys})\s*=", arguments)
+    require(
+        not stray.strip(),
+        f"{stray!r:.60} is no part of a claim. Write it as recall:label=fraud,gap_across=sex<=0.05",
+    )
+    fields: dict[str, Any] = {"metric": metric}
+    for key, given in zip(pairs[::2], pairs[1::2], strict=True):
+        name = key.replace("-", "_")
+        require(name not in fields, f"give {name} once. Got {text!r:.200}")
+        fields[name] = _CLAIM_VALUES.get(name, str)(given.strip())
+    if limit:
+        fields["at_most" if limit[0] == "<=" else "at_least"] = _number(limit[1])
+    return fields
+
+
+_CLAIM_VALUES: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("beta", "k", "at_most", "at_least"), _number),
+    "bands": lambda text: [_number(edge) for edge in text.split(",")],
+    "worst_of": lambda text: [name.strip() for name in text.split(",")],
+}
 
 
 def _short_words(value: Any) -> Any:

@@ -53,7 +53,7 @@ def claim_notes(evaluation: Evaluation, results: Sequence[ClaimResult]) -> list[
     """What follows the table of claims."""
     decision = evaluation.contract.decision
     worst = (
-        f"For the {wording.claim_name(each.claim.replace(worst_of=None), decision)}, {phrase}."
+        f"For the {wording.scope_name(each.claim, decision)}, {phrase}."
         for each in results
         if (phrase := wording.worst_group_phrase(each))
     )

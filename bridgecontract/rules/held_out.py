@@ -19,11 +19,12 @@ from bridgecontract.bounds.shift.confidence import (
     ball_upper,
 )
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
+from bridgecontract.bounds.shift.regret import risk_under
 from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.held_out import HeldOutMean
-from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet
+from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
@@ -239,6 +240,10 @@ class _Rows:
 
     def _mean(self, group: str | None) -> _Mean:
         populations, whole = self.populations, [(group, None)]
+        if self.evidence.sample_weighted and not (
+            populations is None or isinstance(populations, SubgroupMix)
+        ):
+            return self._of_weighted_rows(group, populations)
         if isinstance(populations, Mixture) and (group is None or self._is_by_label):
             shares = shares_of(populations, self.context.decision)
             limits = list(shares.values())
@@ -256,6 +261,36 @@ class _Rows:
             # A change of subgroup mix leaves the mean within each group as it is.
             return self._over(whole, lambda parts: _plain(parts[0]))
         return self._as_found(mean, group) if group and self.evidence.groups_from_rows else mean
+
+    def _of_weighted_rows(self, group: str | None, populations: PopulationSet) -> _Mean:
+        """A shift moves the population that the weights describe, not the one that was sampled.
+
+        So the rows give no exact worst case, and only the bound itself can be carried.
+        """
+        plain, ball = replace(self, populations=None)._mean(group), ball_of(populations)
+        if self._keeps_each_group:
+            return plain
+        low, high = self._ends
+        is_partial = self.context.span.topic.outcomes(self.context.decision).conditional
+        if ball is None or group is not None or is_partial or self._metric.is_transformed:
+            raise Withdrawn(
+                "shift-not-carried",
+                "No rule carries this claim through this kind of shift when rows have sampling "
+                "weights. Its bound holds on the population that the weights describe.",
+                "Weight the rows to match deployment and declare NoShift, or use a SubgroupMix.",
+            )
+
+        def upper(**level: object) -> float:
+            return risk_under(ball, bound=plain.upper(**level), low=low, high=high)
+
+        return _Mean(upper, plain.lower, plain.estimate)
+
+    @property
+    def _ends(self) -> tuple[float, float]:
+        """Those of the metric, turned as the claim is."""
+        outcomes = self.context.span.topic.outcomes(self.context.decision)
+        ends = (outcomes.low, outcomes.high)
+        return ends if self.query.claim.side == "upper" else (-ends[1], -ends[0])
 
     def _in_ball(self, sample: Sample, ball: Ball) -> _Mean:
         # A stand-in for hidden rows needs a bound that rises with every value.
@@ -322,10 +357,8 @@ class _Rows:
     def _as_found(self, mean: _Mean, group: str) -> _Mean:
         """Pay for a bound that leans on the share of a group which was read from the rows."""
         factor = self.query.row_factor
-        outcomes = self.context.span.topic.outcomes(self.context.decision)
         rows, n = round(self.strata.size(group) * factor), round(self.strata.rows * factor)
-        ends = (outcomes.low, outcomes.high)
-        low, high = ends if self.query.claim.side == "upper" else (-ends[1], -ends[0])
+        low, high = self._ends
 
         def paid(bound: Callable[..., float], end: float, *, delta: float, method: str) -> float:
             level = delta_for_found_group(rows, n=n, delta=delta)

@@ -41,7 +41,8 @@ def require_honest_headings(options: Options, *, losses: object, counts: object)
     require(
         not _words(counts) & _WEIGHTS,
         f"the column {counts!r:.80} looks like sampling weights, which add no evidence, but it was "
-        "given as counts. If it counts independent rows, rename it",
+        "given as counts. Pass it as sample_weight= with max_weight=. If it counts "
+        "independent rows, rename it",
     )
 
 

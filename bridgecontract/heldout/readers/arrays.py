@@ -57,7 +57,7 @@ class Arrays:
 def cells_of(values: Any, role: str, holds: str | None, rows: int | None = None) -> Cells:
     """A column in the form that `Column.holds` describes."""
     categorical = getattr(values, "cat", values)
-    if holds == "names" and role == "groups" and hasattr(categorical, "categories"):
+    if holds == "names" and role.startswith("groups") and hasattr(categorical, "categories"):
         names = [*categorical.categories.tolist(), None]
         codes = as_array(categorical.codes, role, rows=rows).astype(np.intp) % len(names)
         return Coded(codes, names, lists_unused=True)

@@ -28,6 +28,8 @@ NOT_THE_TRAINING_TABLE = "The held-out table is not the training table."
 DISJOINT_IDS = "No held-out id is a training id."
 FILE_IS_THE_MODEL = "The model's file is the model whose outputs were measured."
 FROZEN_CANDIDATES = "Every candidate was frozen before these rows were seen, and none is left out."
+ALL_GROUPS = "The groups that the contract lists are all that occur."
+INVERSE_CHANCES = "Each weight is in proportion to one over the row's chance of being sampled."
 FIXED_SIZE = "The number of rows was fixed before any result on them was seen."
 MeanBound = Annotated[
     Literal["gaffke", "kl"],
@@ -168,6 +170,9 @@ class HeldOutMean(Evidence):
     )
     clustered: Literal[True] | None = Field(
         default=None, description="Each value is the mean over the rows of one sampling unit."
+    )
+    sample_weighted: Literal[True] | None = Field(
+        default=None, description="The weights undo unequal chances of being sampled."
     )
     weight_cap: Positive | None = Field(default=None, description="The declared limit on a weight.")
     rows: Rows | None = Field(default=None, description="Which rows were used.")

@@ -8,6 +8,7 @@ from bridgecontract.base.record import Record, fold
 from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
 from bridgecontract.metrics.targets import Costs, ErrorRate, Queue, Score, Target
 from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.decision import USUAL_CLASSES
 from bridgecontract.records.evidence import held_out, statistics
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
 from bridgecontract.records.fields import UNASSIGNED
@@ -21,19 +22,13 @@ if TYPE_CHECKING:
     from bridgecontract.release.ledger.findings import Findings
 
 FAULTS_SHOWN = 5
-USUAL_CLASSES = (
-    ("0", "1"),
-    ("-1", "1"),
-    ("no", "yes"),
-    ("false", "true"),
-    ("negative", "positive"),
-)
 STANDARD_CLAUSES = (
     *held_out.HeldOutMean.assumes,
     held_out.FROZEN_CANDIDATES,
     held_out.NOT_THE_TRAINING_TABLE,
     held_out.DISJOINT_IDS,
     held_out.FILE_IS_THE_MODEL,
+    held_out.ALL_GROUPS,
     statistics.ALL_CLASSES,
 )
 """What any held-out measurement may list. The clauses of a declared shift are standard too."""

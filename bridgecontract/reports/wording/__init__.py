@@ -55,6 +55,7 @@ from bridgecontract.reports.wording.names import (
     measure_of,
     place_name,
     relation,
+    scope_name,
     span_title,
     subject_name,
 )
@@ -112,6 +113,7 @@ __all__ = [
     "refutation_phrase",
     "relation",
     "requirement_title",
+    "scope_name",
     "share_text",
     "span_title",
     "standing",

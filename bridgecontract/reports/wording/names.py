@@ -46,6 +46,12 @@ def claim_name(claim: Claim, decision: Decision) -> str:
     return name + (", averaged over training runs" if claim.in_expectation else "")
 
 
+def scope_name(claim: Claim, decision: Decision) -> str:
+    """The name of a claim on several groups, without the list of them."""
+    whole = claim.replace(worst_of=None, attribute=None)
+    return claim_name(whole, decision) + (f" by {claim.attribute}" if claim.attribute else "")
+
+
 def relation(side: Side) -> str:
     return "at most" if side == "upper" else "at least"
 
