@@ -47,8 +47,8 @@ def claim_name(claim: Claim, decision: Decision) -> str:
 
 
 def scope_name(claim: Claim, decision: Decision) -> str:
-    """The name of a claim on several groups, without the list of them."""
-    whole = claim.replace(worst_of=None, attribute=None)
+    """The name of a claim without the groups that it names."""
+    whole = claim.replace(group=None, worst_of=None, attribute=None)
     return claim_name(whole, decision) + (f" by {claim.attribute}" if claim.attribute else "")
 
 

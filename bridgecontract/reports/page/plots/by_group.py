@@ -29,7 +29,7 @@ def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
     shown = sorted(results, key=wording.looseness, reverse=True)[:GROUPS_DRAWN]
     worst, limits = shown[0], {each.claim.limit for each in shown}
     limit = worst.claim.limit if len(limits) == 1 else None
-    name = wording.claim_name(worst.claim.replace(group=None), decision)
+    name = wording.scope_name(worst.claim, decision)
     lines, dots = [], []
     for height, result in enumerate(reversed(shown), start=1):
         # A vacuous bound would squeeze the others, so its line runs off the end with no dot.
