@@ -77,6 +77,7 @@ from .records.evidence.shift import ChiSquare as ChiSquare
 from .records.evidence.shift import LabelShift as LabelShift
 from .records.evidence.shift import LikelihoodRatio as LikelihoodRatio
 from .records.evidence.shift import NoShift as NoShift
+from .records.evidence.shift import ScoreMix as ScoreMix
 from .records.evidence.shift import SubgroupMix as SubgroupMix
 from .records.evidence.shift import TotalVariation as TotalVariation
 from .records.fields import Assumption as Assumption

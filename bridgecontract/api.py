@@ -28,6 +28,7 @@ def certify(
     approximation_error: float | DeclaredApproximation | None = None,
     challenger: Any = None,
     batch_size: int | None = None,
+    deployment_inputs: Any = None,
     **keywords: Unpack[Options],
 ) -> Contract:
     """Make a contract for a fitted model, from rows that it has never seen.
@@ -45,6 +46,8 @@ def certify(
             has than the best function.
         challenger: A fitted model that tries to refute that declaration.
         batch_size: How many rows a module or a function gets at once. 256 by default.
+        deployment_inputs: Unlabeled rows from deployment, as `X`. The model's output on them gives
+            the size of the declared kind of shift.
 
     Examples:
         >>> import bridgecontract as bc
@@ -66,6 +69,7 @@ def certify(
         approximation_error=approximation_error,
         challenger=challenger,
         batch_size=batch_size,
+        deployment_inputs=deployment_inputs,
     )
     return _public(record)
 

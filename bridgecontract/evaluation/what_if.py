@@ -149,7 +149,7 @@ class ShiftExplorer:
         by_label, by_group = self._rows_by("label"), self._rows_by("group")
         if isinstance(self._claim.topic.metric, RankingMetric):  # It is the same at any shares.
             by_label = dict.fromkeys(classes, 1.0)
-        if any(by_label.values()):
+        if any(by_label[name] for name in classes):
             counts = {name: by_label[name] for name in classes}
             yield ShiftFamily("label shift", lambda size: _label_shift(_around(counts, size)))
         if any(by_group.values()):

@@ -17,6 +17,7 @@ from bridgecontract.fitted.outputs import (
     scoring_method,
 )
 from bridgecontract.fitted.spans import cell_measurements, training_spans
+from bridgecontract.heldout.deployment import with_deployment_outputs
 from bridgecontract.heldout.guards.training import columns_of, read_pair
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.predictions import chunk_of
@@ -49,6 +50,7 @@ def contract_for_model(
     approximation_error: float | DeclaredApproximation | None,
     challenger: Any,
     batch_size: int | None,
+    deployment_inputs: Any,
 ) -> ContractRecord:
     model, comparator, challenger = (
         as_model(m, batch_size) for m in (model, comparator, challenger)
@@ -66,6 +68,7 @@ def contract_for_model(
         from bridgecontract.fitted.codebooks import certify_codebook
 
         require(threshold is None, "k-means takes no threshold")
+        require(deployment_inputs is None, "k-means has no rule for a measured shift")
         require(approximation_error is challenger is None, "k-means has no Bayes comparator")
         return certify_codebook(model, holdout, train, comparator=comparator, options=options)
     inputs, labels = read_pair(holdout, "holdout")
@@ -79,9 +82,11 @@ def contract_for_model(
         "the model has no predict, and cannot be called. Use certify_predictions instead",
     )
     models = [model] if ideal or comparator is None else [model, comparator]
-    source, request = rows_scored_by(
-        models, inputs, labels, _request(models, threshold, options, ideal)
-    )
+    asked = _request(models, threshold, options, ideal)
+    source, request = rows_scored_by(models, inputs, labels, asked)
+    if deployment_inputs is not None:
+        _, deployed = outputs_of(model, "the model", asked.scorers[0], deployment_inputs, asked)
+        request = with_deployment_outputs(request, deployed)
     outputs = digest_of(as_digested(source.whole[SCORES]))
     held_out = HeldOut(source, request, outputs_digest=outputs)
     if train is not None:

@@ -51,15 +51,17 @@ class Batch:
     @classmethod
     def of(cls, chunk: Chunk, request: Request) -> Self:
         keys = {role: keys_of(chunk[role], role) for role in ("clusters", "ids") if role in chunk}
+        scorers = [scorer for scorer in request.scorers if scorer.role in chunk]
+        attributes = {role: own for role, own in request.by_attribute.items() if role in chunk}
         return cls(
             labels=_labels(chunk[LABELS], request) if LABELS in chunk else None,
-            outputs=tuple(_output(chunk, scorer, request) for scorer in request.scorers),
-            floats=tuple(_are_floats(chunk[scorer.role]) for scorer in request.scorers),
-            decisions=tuple(_decisions(chunk, scorer, request) for scorer in request.scorers),
+            outputs=tuple(_output(chunk, scorer, request) for scorer in scorers),
+            floats=tuple(_are_floats(chunk[scorer.role]) for scorer in scorers),
+            decisions=tuple(_decisions(chunk, scorer, request) for scorer in scorers),
             groups=_groups(chunk, "groups", request) if "groups" in chunk else None,
-            attributes={r: _groups(chunk, r, own) for r, own in request.by_attribute.items()},
+            attributes={r: _groups(chunk, r, own) for r, own in attributes.items()},
             weights=_weights(chunk["sample_weight"], request) if "sample_weight" in chunk else None,
-            counts=_counts(chunk) if "counts" in chunk else None,
+            counts=counts_of(chunk) if "counts" in chunk else None,
             **keys,
         )
 
@@ -136,7 +138,7 @@ def require_few_groups(count: int) -> None:
     )
 
 
-def _counts(chunk: Chunk) -> Ints:
+def counts_of(chunk: Chunk) -> Ints:
     cause = "is not a number of rows: counts are whole and >= 0. For weights, pass sample_weight="
     counts = numbers_of(chunk["counts"], "counts", 0, MAX_ROWS, cause)
     require(counts.ndim == 1, "counts must be one column")

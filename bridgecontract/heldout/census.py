@@ -94,7 +94,8 @@ class Census:
 
     def reference_counts(self) -> dict[str, int] | None:
         """The rows in each class or group, whichever the declared shift moves."""
-        key = "label" if isinstance(self.options.get("shift"), LabelShift) else "group"
+        keys: dict[type, str] = {LabelShift: "label", SubgroupMix: "group"}
+        key = keys.get(type(self.options.get("shift")), "")
         return self.rows_by(key) if key in self.tally.keys and self.clusters is None else None
 
     @cached_property
@@ -138,7 +139,7 @@ class Census:
             request.grouping.role(request.attribute), by_frequency, declared, "group_names"
         )
         require(len(set(column.names)) == len(rows), "groups mixes numbers with their text")
-        if isinstance(shift := self.options.get("shift"), SubgroupMix):
+        if isinstance(shift := self.options.get("shift"), SubgroupMix) and shift.shares:
             for value in (value for value in column.values if str(value) not in shift.shares):
                 cause = f"is not one of {list(shift.shares)[:10]}. Give every group a share"
                 raise ValueFault("groups", value, f"{cause} in SubgroupMix")

@@ -7,7 +7,7 @@ from typing import TypedDict
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.files import file_digest
 from bridgecontract.base.record import as_utc
-from bridgecontract.base.rounding import delta_of, split_delta
+from bridgecontract.base.rounding import add_deltas, delta_of, round_down, split_delta
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.limits import require_breakable
 from bridgecontract.heldout.request import claims_of
@@ -15,7 +15,7 @@ from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.base import Evidence
-from bridgecontract.records.evidence.shift import LikelihoodRatio, Mixture, Shift
+from bridgecontract.records.evidence.shift import LikelihoodRatio, MeasuredShift, Mixture, Shift
 from bridgecontract.records.fields import (
     UNASSIGNED,
     Assumption,
@@ -30,6 +30,8 @@ from bridgecontract.records.spans import Measurement, ShiftSpan, Spans
 from bridgecontract.rules.populations import shares_of
 
 DEFAULT_VALIDITY = timedelta(days=365)
+SHIFT_PARTS = 10
+"""One part in this many of delta pays for the size of a measured shift."""
 
 
 class SharedFields(TypedDict):
@@ -53,6 +55,7 @@ class Draft:
         comparator: str | None = None,
         groups: Mapping[str | None, Sequence[str]] | None = None,
         selected: bool = False,
+        measured: MeasuredShift | None = None,
     ) -> None:
         """`selected` says that these rows also choose the model among candidates."""
         self.decision, self.options, self._selected = decision, options, selected
@@ -61,11 +64,14 @@ class Draft:
             lack = claim.topic.metric.unfit_for(decision)
             require(lack is None, f"{claim.metric} {lack}")
             require_breakable(claim, decision)
-        self.shift = _checked_shift(decision, options)
+        self.shift, self._measured = _checked_shift(decision, options, measured), measured
         self.issued = as_utc(options.get("issued") or datetime.now(UTC).replace(microsecond=0))
         self._expires = _expiry_time(self.issued, options.get("valid_for", DEFAULT_VALIDITY))
         confidence = options.get("confidence")
         self._whole_delta = delta_of(0.95 if confidence is None else confidence)
+        self._shift_delta = split_delta(self._whole_delta, SHIFT_PARTS)
+        if measured:
+            self._whole_delta = round_down(self._whole_delta - self._shift_delta, 12)
         self.delta = split_delta(self._whole_delta, self._shares())
         """What one measurement may spend."""
         self.span_routes = 1
@@ -150,9 +156,13 @@ class Draft:
         if self.rests_on_spans and isinstance(shift, Mixture):
             shift = shift.replace(reference_counts=shift.reference_counts or reference_counts)
             delta = self.delta
-        fields = self.fields(shift, delta=delta, population=self.decision.deployment)
+        evidence: Shift | MeasuredShift = shift
+        if self._measured:
+            evidence = self._measured.replace(declared=shift)
+            delta = add_deltas([self._shift_delta, delta or 0.0])
+        fields = self.fields(evidence, delta=delta, population=self.decision.deployment)
         unit = Unit(self.decision.target.loss)
-        return ShiftSpan(quantity="population-set", unit=unit, evidence=shift, **fields)
+        return ShiftSpan(quantity="population-set", unit=unit, evidence=evidence, **fields)
 
     def _shares(self) -> int:
         """The number of events that must all hold. All single-group claims on a metric are one."""
@@ -170,13 +180,13 @@ class Draft:
         return len(direct) + spans
 
 
-def _checked_shift(decision: Decision, options: Options) -> Shift | None:
+def _checked_shift(decision: Decision, options: Options, measured: object) -> Shift | None:
     shift, source = options.get("shift"), options.get("holdout_from", "reference")
     require(
         source == "reference" or (source == "deployment" and shift is None),
         'holdout_from is "reference", or "deployment" with no shift=',
     )
-    if isinstance(shift, Mixture):
+    if isinstance(shift, Mixture) and (shift.has_size or not measured):
         shares_of(shift, decision)
     return shift
 

@@ -1,5 +1,6 @@
 """Measuring a metric that is the mean of a value on each row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census, census_of
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.privacy import stored_strata, with_safe_means
+from bridgecontract.heldout.score_bins import bin_names, bins_of
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Bins, Tally
 from bridgecontract.metrics.metric import Loss, Mean, Outcomes
@@ -34,7 +36,7 @@ class MeanMeasure:
     def count(self, rows: Scored) -> Parts:
         request = rows.request
         reads = self.metric.reads(request.target)
-        rows = rows.seen_through(reads)
+        rows = rows if request.binned else rows.seen_through(reads)
         batch, values = rows.batch, self.metric.values(rows, request.target)
         if batch.clusters is not None:
             counts = ~np.isnan(values)
@@ -46,6 +48,7 @@ class MeanMeasure:
         classes = len(rows.plan.classes.names) if rows.plan.classes else 0
         by_label = _splits_by_label(classes, 1, request.options.get("shift"))
         keys = {"group": batch.groups, "label": rows.label_key if by_label else None}
+        keys |= {"label": bins_of(rows)} if request.binned else {}
         if reads == "actions":
             return {self: Tally.of(keys | {"value": values}, batch.counts)}
         return {self: Tally.of_values(keys, batch.counts, values)}
@@ -68,7 +71,9 @@ class MeanMeasure:
         by_label = "label" in units.keys and _splits_by_label(
             len(classes), len(groups), census.options.get("shift")
         )
-        labels = classes if by_label else (None,)
+        labels: Sequence[str | None] = classes if by_label else (None,)
+        if by_score := bool(census.counted.request.binned) and "label" in units.keys:
+            labels = bin_names(census.counted.request, census.counted.plan)
         samples = {
             (groups[key // len(labels)], labels[key % len(labels)]): _sample(cells, outcomes, cap)
             for key, cells in _strata(units, len(groups), len(labels)).items()
@@ -79,6 +84,7 @@ class MeanMeasure:
             strata=stored_strata(
                 samples, total_is_known=bool(census.counted.request.grouping.several)
             ),
+            by_score=by_score or None,
             pooling="betting",
             ratio_bound="tangent",
             clustered=None if census.clusters is None else True,

@@ -10,6 +10,7 @@ from bridgecontract.heldout import counting
 from bridgecontract.heldout.attributes import ByAttribute
 from bridgecontract.heldout.census import Census, CensusTaker
 from bridgecontract.heldout.confusion import ConfusionMeasure
+from bridgecontract.heldout.deployment import DeploymentRows
 from bridgecontract.heldout.draft import Draft
 from bridgecontract.heldout.fingerprints import Fingerprints
 from bridgecontract.heldout.guards.chance import ComparatorGuard
@@ -88,6 +89,7 @@ class HeldOut:
             or (not also and all(map(_knows_weights, self._measures))),
             "sample_weight= does not apply here: no rule weighs the rows for these claims",
         )
+        self._deployment = DeploymentRows.of(request, selected=selected)
         counting.locating(source, request, self._read)
         self.draft = Draft(
             self.census.decision,
@@ -95,6 +97,7 @@ class HeldOut:
             comparator=request.comparator,
             groups={name: census.groups for name, census in self._censuses.items()},
             selected=selected,
+            measured=self._deployment and self._deployment.evidence(self.census),
         )
 
     def _counters(self, attribute: str | None) -> list[counting.Counter]:
@@ -118,6 +121,7 @@ class HeldOut:
             *guards,
             *splits,
             *self._also,
+            *filter(None, [self._deployment]),
         )
         self.census = census = Census(counting.count(self._source, request, counters))
         self._censuses = {None: census} | {

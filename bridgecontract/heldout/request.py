@@ -21,7 +21,7 @@ from bridgecontract.metrics.targets import (
     TargetLoss,
 )
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, SubgroupMix
+from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, ScoreMix, SubgroupMix
 from bridgecontract.records.keyword import Holds, checked_keywords, keywords_of
 from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, TableOptions
 
@@ -90,8 +90,14 @@ class Request:
             "Declare a LikelihoodRatio or a SubgroupMix instead",
         )
         require(
-            "groups" in options or not self.declared_groups,
+            "groups" in options
+            or not (self.declared_groups or isinstance(options.get("shift"), SubgroupMix)),
             "subgroups are named, so pass the group of each row as groups=",
+        )
+        require(
+            not self.binned or (reads != "losses" and self.scorers[0].kind != "classes"),
+            "ScoreMix needs the model's scores. For bins of your own, pass them as groups= with "
+            "shift=SubgroupMix()",
         )
         self.grouping.require_known(self.claims)
         require(
@@ -156,9 +162,17 @@ class Request:
     def reads(self) -> frozenset[Reads]:
         """The forms of output that the target and the claims are computed from."""
         metrics = (claim.topic.metric for claim in self.claims)
-        return frozenset(
-            {self.target.reads, *self.also_reads, *(m.reads(self.target) for m in metrics)}
-        )
+        own = (self.target.reads, self.binned or self.target.reads, *self.also_reads)
+        return frozenset({*own, *(m.reads(self.target) for m in metrics)})
+
+    @property
+    def binned(self) -> Reads | None:
+        """The form of output that is put into bins, under a change of score mix."""
+        if not isinstance(shift := self.options.get("shift"), ScoreMix):
+            return None
+        if not self.target.has_classes:
+            return "predictions"
+        return "scores" if shift.edges else "probabilities"
 
     def holds(self, role: str) -> Holds:
         """The form in which a column is wanted."""
@@ -195,7 +209,7 @@ class Request:
         claims = filter(self.is_split_for, self.options.get("claims") or ())
         claimed = [group for claim in claims for group in claim.groups]
         named = [name_of(each, spell_booleans=True) for each in (() if listed is None else listed)]
-        shared = shift.shares if isinstance(shift, SubgroupMix) else ()
+        shared = shift.shares or () if isinstance(shift, SubgroupMix) else ()
         return tuple(dict.fromkeys([*claimed, *named, *shared]))
 
 

@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import role_of
+from bridgecontract.heldout.deployment import with_deployment_table
 from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.keys import Keys, joined, keys_of
@@ -71,7 +72,10 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
         "take label= and score=",
     )
     columns, unscored = _columns(request, label), _unscored(request)
-    with open_table(table, columns, reading, baseline=baseline, unscored=unscored) as source:
+    with (
+        open_table(table, columns, reading, baseline=baseline, unscored=unscored) as source,
+        with_deployment_table(request, columns, reading) as request,
+    ):
         return HeldOut(
             source, request, is_frame=not isinstance(table, str | os.PathLike)
         ).contract()

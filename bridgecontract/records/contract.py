@@ -8,7 +8,7 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.record import AnyCase, Digest, Many, Text, Time, short_for
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject
-from bridgecontract.records.evidence.shift import LabelShift, Shift
+from bridgecontract.records.evidence.shift import LabelShift, MeasuredShift, Mixture, Shift, kind_of
 from bridgecontract.records.spans import Measurement, ShiftSpan, Span, Spans
 from bridgecontract.records.versioned import Versioned
 
@@ -67,7 +67,7 @@ class ContractRecord(Versioned):
         """Each part is limited on its own, but the work is their product."""
         groups = sum(len(claim.groups) or 1 for claim in self.claims)
         by_class = self.spans.shift is not None and isinstance(
-            self.spans.shift.evidence, LabelShift
+            kind_of(self.spans.shift.evidence), LabelShift
         )
         classes = len(self.decision.class_names) if by_class else 1
         bounds = groups * classes * len(self.measurements)
@@ -83,6 +83,11 @@ class ContractRecord(Versioned):
 
         With none before, those are taken from the first of the other evidence.
         """
+        require(
+            shift.has_size if isinstance(shift, Mixture) else not isinstance(shift, MeasuredShift),
+            "with_shift declares a shift together with its size. To have it measured, certify "
+            "again with deployment_scores= or deployment_groups=",
+        )
         like = self.spans.shift or next(iter(self.evidence_by_place().values()), None)
         if like is None:
             raise InputError("the contract has no evidence to shift. Measure something first")

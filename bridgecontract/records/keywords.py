@@ -109,6 +109,12 @@ class SharedOptions(TypedDict, total=False):
         "Rows", "NAME", "A name for the held-out set, under which a ledger counts its uses.")]
     holdout_from: Annotated[Origin | None, _choice(
         "Rows", Origin, "reference, or deployment, whose rows need no declared shift.")]
+    deployment_scores: Annotated[Any, Keyword(
+        "Rows", "FILE", "The model's output on unlabeled deployment rows, to measure the size of "
+        "the shift. For a table, a second one with the same headings.", is_path=True)]
+    deployment_groups: Annotated[Any, Keyword(
+        "Rows", "FILE", "Likewise the groups of deployment rows, to measure a change of their mix.",
+        needs="groups", is_path=True)]
 
     name: Annotated[str | None, Keyword("Release", "TEXT", "The model's name.")]
     version: Annotated[str | None, Keyword("Release", "TEXT", "The model's version.", Label)]

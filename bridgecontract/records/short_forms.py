@@ -20,6 +20,7 @@ _FIRST_FIELDS = {
     "kl": "radius",
     "likelihood-ratio": "ratio",
     "label-shift": "positive_rate",
+    "score-mix": "bins",
     "queue": "capacity",
     "clipped-log-loss": "clip",
     "clipped-brier": "clip",
@@ -62,6 +63,8 @@ def _short_shift(value: Any) -> Any:
     kind, fields = _in_short(value)
     if kind == "subgroup-mix" or (kind == "label-shift" and "positive_rate" not in fields):
         fields = {"shares": fields} if fields else {}
+    if isinstance(bins := fields.get("bins"), float) and bins.is_integer():
+        fields["bins"] = int(bins)
     return fields | {"rule": kind if "/" in kind else f"{kind}/1"}
 
 

@@ -29,7 +29,7 @@ from bridgecontract.records.evidence.excess import (
 from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
-from bridgecontract.records.evidence.shift import Shift
+from bridgecontract.records.evidence.shift import MeasuredShift, Shift
 from bridgecontract.records.evidence.statistics import (
     HeldOutAuc,
     HeldOutKs,
@@ -77,6 +77,7 @@ ShiftEvidence = (
     Unknown
     | Stated
     | Shift
+    | MeasuredShift
 )
 MeasurementEvidence = (
     Unknown

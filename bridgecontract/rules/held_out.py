@@ -24,7 +24,13 @@ from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.held_out import HeldOutMean
-from bridgecontract.records.evidence.shift import LabelShift, Mixture, PopulationSet, SubgroupMix
+from bridgecontract.records.evidence.shift import (
+    LabelShift,
+    Mixture,
+    PopulationSet,
+    ScoreMix,
+    SubgroupMix,
+)
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
@@ -213,7 +219,7 @@ class _Rows:
             ]
             return sum(counted) == 1 and not self.evidence.clustered
         ball = self.populations and ball_of(self.populations)
-        return not ball or is_single_law(ball)
+        return is_single_law(ball) if ball else not self._mixes_each_group
 
     @property
     def _metric(self) -> Mean:
@@ -244,14 +250,14 @@ class _Rows:
             populations is None or isinstance(populations, SubgroupMix)
         ):
             return self._of_weighted_rows(group, populations)
-        if isinstance(populations, Mixture) and (group is None or self._is_by_label):
+        if isinstance(populations, Mixture) and (group is None or self._mixes_each_group):
             shares = shares_of(populations, self.context.decision)
             limits = list(shares.values())
             upper = partial(mixture_upper, betting=self.evidence.pooling == "betting")
             mean = self._over(
                 self._parts(list(shares), group),
                 lambda parts: _bound(upper, mixture_lower, mixture_estimate, parts, limits),
-                alone=not self._is_by_label,
+                alone=not self._mixes_each_group,
             )
         elif populations and (ball := ball_of(populations)):
             mean = self._over(whole, lambda parts: self._in_ball(parts[0], ball))
@@ -303,11 +309,16 @@ class _Rows:
     def _is_by_label(self) -> bool:
         return isinstance(self.populations, LabelShift)
 
+    @property
+    def _mixes_each_group(self) -> bool:
+        return isinstance(self.populations, LabelShift | ScoreMix)
+
     def _parts(self, names: Sequence[str], group: str | None) -> list[Key]:
         strata = self.strata
-        if self._is_by_label and strata.has_labels:
+        has_bins = isinstance(self.populations, ScoreMix) and set() < strata.bins <= set(names)
+        if has_bins or (self._is_by_label and strata.has_labels):
             return [(group, name) for name in names]
-        if not self._is_by_label and strata.groups and set(strata.groups) <= set(names):
+        if not self._mixes_each_group and strata.groups and set(strata.groups) <= set(names):
             return [(name, None) for name in names]
         raise Withdrawn(
             "strata-mismatch",

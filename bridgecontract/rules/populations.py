@@ -13,6 +13,7 @@ from bridgecontract.records.evidence.shift import (
     LikelihoodRatio,
     Mixture,
     PopulationSet,
+    ScoreMix,
     SubgroupMix,
     TotalVariation,
 )
@@ -33,9 +34,14 @@ def ball_of(populations: PopulationSet) -> balls.Ball | None:
 
 
 def shares_of(mixture: Mixture, decision: Decision) -> Mapping[str, tuple[float, float]]:
-    """The least and greatest deployment share of each class or group."""
-    if isinstance(mixture, SubgroupMix):
-        return mixture.shares
+    """The least and greatest deployment share of each class, group or bin."""
+    require(
+        mixture.has_size,
+        f"{mixture.noun} needs a size. Give the range of the shares, or certify with "
+        f"{mixture.measured_by}= to have it measured",
+    )
+    if isinstance(mixture, SubgroupMix | ScoreMix):
+        return mixture.shares or {}
     assert isinstance(mixture, LabelShift)
     classes = decision.class_names
     require(classes, "label shift needs a decision between classes. Declare another shift")

@@ -1,13 +1,14 @@
 """Declared shifts: each claim is carried to deployment by the map that is valid for it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import add_up, pad_up, split_delta
+from bridgecontract.base.rounding import add_up, pad_up
 from bridgecontract.bounds.erm.deviation import score_bound
-from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
 from bridgecontract.bounds.shift.balls import Ball, RatioBall
+from bridgecontract.bounds.shift.measured_shares import seen_shares
 from bridgecontract.bounds.shift.regret import (
     bayes_regret_under_covariate_shift,
     mixture_ratio_ball,
@@ -21,10 +22,12 @@ from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.decision import TopShare
 from bridgecontract.records.evidence import shift
+from bridgecontract.records.evidence.base import Evidence
 from bridgecontract.records.topic import Topic
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import ADVICE, Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn, goal_of
+from bridgecontract.rules.measured_shift import MORE_ROWS, Measured
 from bridgecontract.rules.populations import ball_of, shares_of
 
 
@@ -35,8 +38,13 @@ def _population_set(evidence: shift.PopulationSet, context: Context) -> list[Lin
     confidence = context.span.confidence
     if confidence.form == "expectation":
         raise context.mismatch("confidence", "deterministic, or a failure probability")
+    under: Callable[[Reading, Query], Reading] = partial(_under, evidence, context)
     if isinstance(evidence, shift.Mixture):
         shares_of(evidence, context.decision)
+    elif isinstance(evidence, shift.MeasuredShift):
+        measured = Measured(evidence, context)
+        measured.require_consistent()
+        under = partial(_under_measured, measured)
 
     def link(topic: Topic) -> Link:
         goal = goal_of(context.decision, topic, context.decision.reference)
@@ -46,7 +54,7 @@ def _population_set(evidence: shift.PopulationSet, context: Context) -> list[Lin
             context.place,
             gives._replace(population=goal.population),
             gives,
-            partial(_carry, evidence, context),
+            partial(_carry, under, context),
             # The maps of a bare bound are concave, unless they lean on a second, random bound.
             in_expectation=confidence.delta is None and not isinstance(evidence, shift.Mixture),
             by_rows=True,
@@ -56,17 +64,29 @@ def _population_set(evidence: shift.PopulationSet, context: Context) -> list[Lin
     return list(map(link, dict.fromkeys(claim.topic for claim in context.contract.claims)))
 
 
-def _carry(
+def _under(
     populations: shift.PopulationSet, context: Context, reading: Reading, query: Query
 ) -> Reading:
     if isinstance(populations, shift.NoShift):
-        shifted = reading
-    elif reading.rows is not None:
-        shifted = reading.rows.read_under(populations)
-    else:
-        shifted = _without_rows(populations, context, reading, query)
+        return reading
+    if reading.rows is not None:
+        return reading.rows.read_under(populations)
+    return _without_rows(populations, context, reading, query)
+
+
+def _under_measured(measured: Measured, reading: Reading, query: Query) -> Reading:
+    if reading.rows is not None:
+        return measured.read(reading, query)
+    return _without_rows(measured.mixture, measured.context_for_the_rest, reading, query)
+
+
+def _carry(
+    under: Callable[[Reading, Query], Reading], context: Context, reading: Reading, query: Query
+) -> Reading:
+    shifted, populations = under(reading, query), context.span.evidence
+    advice = MORE_ROWS if isinstance(populations, shift.MeasuredShift) else ADVICE["shift"]
     change, loss = shifted.upper - reading.upper, reading.terms[-1].loss
-    term = Term("shift", context.place, change, loss, change, ADVICE["shift"])
+    term = Term("shift", context.place, change, loss, change, advice)
     delta = context.span.confidence.delta
     charged = shifted.charged({} if delta is None else {context.place: delta})
     terms = (*reading.terms, term)
@@ -75,13 +95,13 @@ def _carry(
     return replace(charged, terms=terms, unshifted=reading.upper)
 
 
-def _is_another_mean(populations: shift.PopulationSet, change: float) -> bool:
+def _is_another_mean(populations: Evidence, change: float) -> bool:
     """Whether the declared shares name the mean to bound, and are no allowance on the rows' own."""
     if isinstance(populations, shift.SubgroupMix) and all(
-        least == greatest for least, greatest in populations.shares.values()
+        least == greatest for least, greatest in (populations.shares or {}).values()
     ):
         return True
-    return isinstance(populations, shift.Mixture) and change < 0
+    return isinstance(shift.kind_of(populations), shift.Mixture) and change < 0
 
 
 def _without_rows(
@@ -144,12 +164,7 @@ def _balls_around(populations: shift.PopulationSet, context: Context) -> list[Ba
             "Add reference_counts to the shift evidence, with a failure probability.",
         )
     require(set(counts) <= set(shares), "reference_counts names a part that has no share")
-    n = sum(counts.values())
-    # With two parts, each end of one interval is an end of the other.
-    delta = split_delta(context.delta, 2 if len(shares) == 2 else 2 * len(shares))
-    reference = [
-        (rate_lower(rows, n=n, delta=delta), rate_upper(rows, n=n, delta=delta))
-        for rows in (counts.get(name, 0) for name in shares)
-    ]
+    seen = seen_shares([counts.get(name, 0) for name in shares], delta=context.delta)
+    reference = list(map(tuple, seen.T.tolist()))
     deployed = list(shares.values())
     return [mixture_tv_ball(reference, deployed), mixture_ratio_ball(reference, deployed)]

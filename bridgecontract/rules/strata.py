@@ -43,10 +43,13 @@ class Strata:
         self._samples: dict[tuple[Key, bool], Sample] = {}
         self._rows_by_label: Counter[str | None] = Counter()
         labels = {stratum.label for stratum in evidence.strata} - {None}
-        unknown = sorted(map(str, labels - set(decision.class_names)))
+        self.bins = labels if evidence.by_score else set()
+        unknown = sorted(map(str, labels - self.bins - set(decision.class_names)))
         require(not unknown, f"the labels {unknown[:5]} are not among the decision's classes")
-        self.has_labels = bool(labels)
+        self.has_labels = bool(labels - self.bins)
         self._outcomes = cache(partial(topic.outcomes, decision))
+        if self.bins:
+            self._outcomes = cache(lambda _: topic.outcomes(decision, None))
         if evidence.clustered or evidence.weight_cap:
             require(not labels, "a cluster has no single class, so its strata take no label")
             averaged = replace(self._outcomes(None), support=None)

@@ -158,6 +158,9 @@ class HeldOutMean(Evidence):
         "method or Chernoff's bound, which are looser on most rows.",
     )
     strata: Many[Stratum] = Field(min_length=1, description="Each row is in exactly one.")
+    by_score: Literal[True] | None = Field(
+        default=None, description="Each stratum's label names a bin of scores, and no class."
+    )
     group_claims: Size | None = Field(
         default=None,
         description="How many single-group claims share one delta. The number of groups if absent.",

@@ -1,4 +1,4 @@
-"""Declared sets of deployment populations. Data can refute one, and never establish it."""
+"""Sets of deployment populations. Data can size or refute one, and never establish its kind."""
 
 import math
 from collections.abc import Mapping
@@ -7,9 +7,24 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import Count, Label, NonNegative, Share, ShareRange
+from bridgecontract.base.record import (
+    MAX_COUNT,
+    Count,
+    Label,
+    Many,
+    NonNegative,
+    Number,
+    Record,
+    Share,
+    ShareRange,
+    tagged_by,
+)
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
+
+MAX_BINS = 200
+MAX_BANDS = 64
+MAX_MEASURED_CLASSES = 200
 
 
 def _feasible(shares: Mapping[str, tuple[float, float]]) -> Mapping[str, tuple[float, float]]:
@@ -116,11 +131,24 @@ class Mixture(PopulationSet):
         description="Reference rows in each part. Needed to carry a bound that has no rows.",
     )
 
+    noun: ClassVar[str]
+    measured_by: ClassVar[str] = "deployment_scores"
+    """The keyword that gives the rows from which its size is measured."""
+
+    @property
+    def has_size(self) -> bool:
+        """Whether it gives the shares. If not, they are to be measured."""
+        return any(getattr(self, name, None) is not None for name in ("shares", "positive_rate"))
+
 
 class LabelShift(Mixture):
-    """The classes change their shares, and each class looks as before."""
+    """The classes change their shares, and each class looks as before.
+
+    Give the range of the shares, or have them measured from `deployment_scores=`, or both.
+    """
 
     positional = "positive_rate"
+    noun = "label shift"
 
     rule: Literal["label-shift/1"] = "label-shift/1"
     positive_rate: ShareRange | None = Field(
@@ -133,7 +161,7 @@ class LabelShift(Mixture):
     @model_validator(mode="after")
     def _has_one_form(self) -> Self:
         require(
-            (self.positive_rate is None) != (self.shares is None),
+            self.positive_rate is None or self.shares is None,
             "give either positive_rate, as (0.02, 0.08), or shares for each class",
         )
         return self
@@ -141,23 +169,136 @@ class LabelShift(Mixture):
     @property
     def summary(self) -> str:
         if self.positive_rate is None:
-            return _shares_summary("class", self.shares or {})
+            return _shares_summary("class", self.shares) if self.shares else self.noun
         return "positive rate between {:g} and {:g}".format(*self.positive_rate)
 
 
 class SubgroupMix(Mixture):
-    """The subgroups change their shares, and each subgroup looks as before."""
+    """The subgroups change their shares, and each subgroup looks as before.
+
+    Give the range of the shares, or have them measured from `deployment_groups=`, or both.
+    """
 
     positional = "shares"
+    noun = "a change of group mix"
+    measured_by = "deployment_groups"
 
     rule: Literal["subgroup-mix/1"] = "subgroup-mix/1"
-    shares: Shares = Field(kw_only=False, description="The range of each subgroup's share.")
+    shares: Shares | None = Field(
+        default=None, kw_only=False, description="The range of each subgroup's share."
+    )
 
     assumes = (*PopulationSet.assumes, "Within each group, deployment looks like the reference.")
 
     @property
     def summary(self) -> str:
-        return _shares_summary("group", self.shares)
+        return _shares_summary("group", self.shares) if self.shares else self.noun
+
+
+class ScoreMix(Mixture):
+    """Bins of the model's score change their shares, and each bin looks as before.
+
+    The shares are measured from `deployment_scores=`. By default there are ten bins of equal width,
+    on the positive class's probability, on the highest of several, or on a regression's range. The
+    decision's threshold is always an edge too.
+    """
+
+    positional = "bins"
+    noun = "a change of score mix"
+
+    rule: Literal["score-mix/1"] = "score-mix/1"
+    bins: int | None = Field(
+        default=None, kw_only=False, ge=2, le=MAX_BINS, description="How many bins of equal width."
+    )
+    edges: Many[Number] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=MAX_BINS,
+        description="In place of bins: the scores at which one bin ends and the next begins.",
+    )
+    shares: Shares | None = Field(default=None, description="The range of each bin's share.")
+
+    assumes = (
+        *PopulationSet.assumes,
+        "Within each bin of scores, deployment looks like the reference, its labels included.",
+    )
+
+    @model_validator(mode="after")
+    def _has_one_form(self) -> Self:
+        require(self.bins is None or self.edges is None, "give either bins or edges")
+        return self
+
+    @property
+    def summary(self) -> str:
+        return _shares_summary("bin", self.shares) if self.shares else self.noun
+
+
+_ByBand = Annotated[Many[Count], Field(min_length=1, max_length=MAX_BANDS)]
+
+
+class SeenRows(Record):
+    """The rows of one predicted class, group or bin, in a few rising bands of their score."""
+
+    name: Label = Field(description="The predicted class, the group or the bin.")
+    deployed: _ByBand = Field(description="The deployment rows in each band.")
+    held_out: Many[_ByBand] = Field(
+        min_length=1,
+        max_length=MAX_MEASURED_CLASSES,
+        description="The held-out rows in each band: one list, or under label shift one a class.",
+    )
+
+    @model_validator(mode="after")
+    def _lines_up(self) -> Self:
+        bands = {len(each) for each in (self.deployed, *self.held_out)}
+        require(len(bands) == 1, "deployed and each list in held_out need the same length")
+        return self
+
+
+class MeasuredShift(PopulationSet):
+    """A declared kind of shift, with the unlabeled deployment rows that give its size."""
+
+    rule: Literal["measured-shift/1"] = "measured-shift/1"
+    declared: Annotated[
+        LabelShift | SubgroupMix | ScoreMix, Field(discriminator="rule"), tagged_by("rule")
+    ] = Field(description="The kind of shift, and any range that its shares are known to have.")
+    parts: Many[SeenRows] = Field(
+        min_length=1, max_length=MAX_NAMES + 1, description="Each row is in exactly one."
+    )
+
+    assumes = ("The unlabeled rows are independent draws from deployment, which stays as it is.",)
+    checks = ("The deployment rows do not contradict the declared shift.",)
+
+    @model_validator(mode="after")
+    def _has_rows(self) -> Self:
+        names = {part.name for part in self.parts}
+        require(len(names) == len(self.parts), "two parts have the same name")
+        lists = len(names) if isinstance(self.declared, LabelShift) else 1
+        require(
+            all(len(part.held_out) == lists for part in self.parts),
+            f"each part needs {lists} lists in held_out",
+        )
+        held_out = sum(sum(each) for part in self.parts for each in part.held_out)
+        require(
+            all(0 < rows <= MAX_COUNT for rows in (self.deployed_rows, held_out)),
+            f"the held-out rows and those of deployment must each number from 1 to {MAX_COUNT}",
+        )
+        return self
+
+    def assumed(self) -> tuple[str, ...]:
+        return (*self.declared.assumes[0 if self.declared.has_size else 1 :], *self.assumes)
+
+    @property
+    def deployed_rows(self) -> int:
+        return sum(sum(part.deployed) for part in self.parts)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.declared.noun}, measured on {self.deployed_rows:,} deployment rows"
+
+
+def kind_of(shift: Evidence | None) -> Evidence | None:
+    """What was declared, whether or not its size was then measured."""
+    return shift.declared if isinstance(shift, MeasuredShift) else shift
 
 
 def _shares_summary(part: str, shares: Mapping[str, tuple[float, float]]) -> str:
@@ -167,4 +308,13 @@ def _shares_summary(part: str, shares: Mapping[str, tuple[float, float]]) -> str
     return f"{part} shares: {', '.join(ranges)}"
 
 
-Shift = NoShift | TotalVariation | LikelihoodRatio | ChiSquare | KL | LabelShift | SubgroupMix
+Shift = (
+    NoShift
+    | TotalVariation
+    | LikelihoodRatio
+    | ChiSquare
+    | KL
+    | LabelShift
+    | SubgroupMix
+    | ScoreMix
+)

@@ -6,7 +6,7 @@ from itertools import islice
 from bridgecontract.base.rounding import delta_of
 from bridgecontract.evaluation.result import Evaluation, Verdict
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.evidence.shift import PopulationSet
+from bridgecontract.records.evidence.shift import MeasuredShift, PopulationSet
 from bridgecontract.records.ledger import MAX_BOUNDS, Added, Outcome, Trial
 from bridgecontract.release.ledger import identity
 from bridgecontract.reports.checked import Checked
@@ -21,6 +21,8 @@ def addition_of(contract: ContractRecord) -> Added:
     if (contract.issued or now) > now or any(gap.code == "expired" for gap in evaluation.gaps):
         timeless = _evaluated(contract.replace(issued=None), datetime.min.replace(tzinfo=UTC))
     shift = contract.spans.shift and contract.spans.shift.evidence
+    if isinstance(shift, MeasuredShift):
+        shift = type(shift.declared)()
     trial = Trial(
         digest=identity.trial_digest(contract),
         delta=_delta(timeless.confidence),

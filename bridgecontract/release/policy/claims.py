@@ -8,7 +8,7 @@ from bridgecontract.evaluation.result import ClaimResult, Evaluation
 from bridgecontract.metrics.metric import Loss
 from bridgecontract.metrics.targets import ErrorRate
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.evidence.shift import Mixture
+from bridgecontract.records.evidence.shift import Mixture, kind_of
 from bridgecontract.records.topic import Topic
 from bridgecontract.reports import wording
 
@@ -74,7 +74,8 @@ class Bounds:
     def _unshifted(self, result: ClaimResult, bound: float) -> float:
         """A declared mixture need not hold the reference population, so it can improve a bound."""
         span = self._contract.spans.shift
-        if result.unshifted_bound is None or not (span and isinstance(span.evidence, Mixture)):
+        is_mixture = span and isinstance(kind_of(span.evidence), Mixture)
+        if result.unshifted_bound is None or not is_mixture:
             return bound
         return result.unshifted_bound
 

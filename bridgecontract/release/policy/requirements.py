@@ -10,7 +10,7 @@ from bridgecontract.metrics.targets import Costs, ErrorRate, Queue, Score, Targe
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import USUAL_CLASSES
 from bridgecontract.records.evidence import held_out, statistics
-from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet
+from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, kind_of
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
 from bridgecontract.release.policy.claims import Bounds
@@ -138,7 +138,7 @@ def _usual_positive(policy: Policy, contract: ContractRecord) -> Iterator[Requir
 
 def _takes_sides(contract: ContractRecord) -> bool:
     """Whether anything would mean something else with the two classes swapped."""
-    shift = contract.spans.shift and contract.spans.shift.evidence
+    shift = kind_of(contract.spans.shift and contract.spans.shift.evidence)
     return (
         isinstance(contract.decision.target, Costs | Queue)
         or any(c.topic.metric.needs_positive and c.metric != "error-rate" for c in contract.claims)
@@ -258,7 +258,7 @@ def _assumptions(policy: Policy, evaluation: Evaluation) -> Requirement:
     rules, spans = policy.assumptions, evaluation.contract.evidence_by_place()
     standard = [*STANDARD_CLAUSES, *(policy.shift.assumed() if policy.shift else ())]
     if (shift := evaluation.contract.spans.shift) and isinstance(shift.evidence, PopulationSet):
-        standard += shift.evidence.assumes
+        standard += (*shift.evidence.assumes, *(kind_of(shift.evidence) or shift.evidence).assumes)
     accepted = _Phrases([*standard, *rules.accept, *rules.require])
     refused = _Phrases(rules.refuse)
 
