@@ -4,6 +4,7 @@ from benchmarks.audit import (
     calibration,
     candidates,
     composition,
+    confusion,
     convergence,
     decisions,
     deviation,
@@ -21,6 +22,7 @@ from benchmarks.audit import (
 TOPICS = {
     "Held-out means": held_out.CASES,
     "Ranking, calibration error and macro-F1": statistics.CASES,
+    "Confusion matrices, gaps and sampling weights": confusion.CASES,
     "Shifts": shifts.CASES,
     "Strata": strata.CASES,
     "Several claims, groups and clusters": joint.CASES,

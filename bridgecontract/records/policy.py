@@ -13,16 +13,15 @@ from bridgecontract.base.record import (
     Record,
     Text,
     Time,
-    short_for,
     tagged_by,
 )
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Target
-from bridgecontract.records.claims import Claim
 from bridgecontract.records.classes import ModelClass
 from bridgecontract.records.contract import Testing
 from bridgecontract.records.decision import Action
 from bridgecontract.records.evidence.shift import Shift
+from bridgecontract.records.short_forms import ShortClaim
 from bridgecontract.records.versioned import Versioned
 
 MAX_LISTED = 1000
@@ -57,7 +56,7 @@ class Policy(Versioned):
     testing: Annotated[Testing, AnyCase] = Field(
         default="together", description="all-must-pass accepts contracts of either kind."
     )
-    claims: Many[Annotated[Claim, short_for("metric")]] = Field(
+    claims: Many[ShortClaim] = Field(
         default=(),
         max_length=MAX_LISTED,
         description="Claims that must be bounded. These limits are compared with the bounds.",
