@@ -3,7 +3,8 @@
 Slack is the distance from the estimate to a one-sided 95% bound. The normal interval, by the delta
 method, is the limit and is not valid. Each figure is the median over six real tables of the median
 over samples of 5,000 rows. The model flags as many rows as are positive. Its comparators lack the
-strongest input ("far") or were fitted on 5,000 rows ("near"). The groups split the first input.
+strongest input ("far") or were fitted on 5,000 rows ("near"). The two groups are split by
+the input that divides the positives most evenly.
 """
 
 from collections.abc import Iterator
@@ -38,10 +39,12 @@ def measure() -> Iterator[Figure]:
 
 @cache
 def _decisions(name: str) -> dict[str, np.ndarray]:
-    table, first = scored(name), population(name).X[:, 0]
+    table, inputs = scored(name), population(name).X
+    halves = inputs > inputs.mean(axis=0)
+    shares = halves[table["positive"]].mean(axis=0)
     cut = np.quantile(table["model"], 1 - table["positive"].mean())
     flags = {model: table[model] >= cut for model in ("model", "near", "far")}
-    return flags | {"positive": table["positive"], "half": first > first.mean()}
+    return flags | {"positive": table["positive"], "half": halves[:, np.abs(shares - 0.5).argmin()]}
 
 
 def _over_tables(claim: bc.Claim, target: float | None = None) -> Figure:
@@ -49,7 +52,9 @@ def _over_tables(claim: bc.Claim, target: float | None = None) -> Figure:
     for table in map(_decisions, SIX):
         samples = rng.integers(table["positive"].size, size=(REPEATS, ROWS))
         drawn = ({key: column[rows] for key, column in table.items()} for rows in samples)
-        medians.append(np.median([_ratio(claim, rows) for rows in drawn]))
+        # A comparator that flags no row has no precision.
+        ratios = [_ratio(claim, rows) for rows in drawn if rows[claim.comparator or "model"].any()]
+        medians += [np.median(ratios)] if ratios else []
     name = " ".join(filter(None, [claim.metric, claim.across, claim.comparator]))
     detail = f"from {min(medians):.3g} to {max(medians):.3g}"
     return Figure(name, float(np.median(medians)), detail, at_most=target)

@@ -93,7 +93,7 @@ def _scorer(claim: bc.Claim):
 
 
 _TWO, _FOUR = Rows.drawn(4000), Rows.drawn(4000, classes=4)
-_NEAR = replace(_TWO, rival=np.where(np.arange(4000) < 40, 1 - _TWO.chosen, _TWO.chosen))
+_NEAR = replace(_TWO, rival=np.where(np.arange(4000) < 100, 1 - _TWO.chosen, _TWO.chosen))
 
 
 def _case(name, claim, rows=_TWO, *, n, rule="mean", weighted=False, rate=None, **case) -> Sampled:
@@ -126,7 +126,7 @@ CASES = [
     _stored("balanced accuracy of four classes", bc.Claim("balanced-accuracy"), _FOUR, n=1000),
     _stored("balanced accuracy minus a comparator's", _minus("balanced-accuracy"), n=500),
     _stored("precision minus a comparator's", _minus("precision"), n=1000),
-    _stored("F1 minus a nearly equal model's", _minus("f1"), _NEAR, n=2000, fault=TooTight(0.75)),
+    _stored("F1 minus a nearly equal model's", _minus("f1"), _NEAR, n=4000, fault=TooTight(0.75), quick_trials=120),
     _case("a gap in recall", bc.Claim("recall", gap_across="sex"), n=1000),
     _case("a gap in F1 over three groups", bc.Claim("f1", gap_across="age"), n=3000),
     _case("a ratio of accuracies", bc.Claim("accuracy", ratio_across="sex"), n=1000),
