@@ -9,6 +9,7 @@ from .api import certify_losses as certify_losses
 from .api import certify_predictions as certify_predictions
 from .api import certify_scores as certify_scores
 from .api import certify_table as certify_table
+from .api import rows_to_label as rows_to_label
 from .base.errors import BridgeError as BridgeError
 from .base.errors import InputError as InputError
 from .base.errors import MissingExtraError as MissingExtraError

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack
 
+from bridgecontract.base.arrays import Ints
 from bridgecontract.contract import Contract
 from bridgecontract.fitted.candidates import contract_for_candidates
 from bridgecontract.fitted.models import contract_for_model
@@ -10,6 +11,7 @@ from bridgecontract.heldout.predictions import contract_for_losses, contract_for
 from bridgecontract.heldout.request import read_options
 from bridgecontract.heldout.scores import contract_for_scores
 from bridgecontract.heldout.tables import contract_for_table
+from bridgecontract.heldout.to_label import positions_to_label
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
@@ -214,6 +216,35 @@ def certify_candidates(
         priors=priors,
     )
     return _public(record)
+
+
+@spelled_out
+def rows_to_label(
+    scores: Any,
+    comparator: Any,
+    threshold: float | None = None,
+    *,
+    labels: Any = None,
+    **keywords: Unpack[Options],
+) -> Ints:
+    """The positions of the rows whose labels could change a comparison of two models.
+
+    By default those are the rows on which they disagree. Label them, and certify all the rows with
+    `missing_labels="worst-case"` and the same keywords.
+
+    Args:
+        scores: The model's output on each row, in any form that `certify_predictions` takes.
+        comparator: The second model's.
+        threshold: The least score that is flagged. 0.5 by default for probabilities.
+        labels: Those known so far, with NaN or None for the rest. Labeled rows are left out.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> bc.rows_to_label([0.9, 0.4, 0.2, 0.7], [0.8, 0.6, 0.1, 0.3]).tolist()
+        [1, 3]
+    """
+    options = read_options(keywords, Options)
+    return positions_to_label(scores, comparator, threshold, labels, options)
 
 
 def _public(record: ContractRecord) -> Contract:

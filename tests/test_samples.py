@@ -40,6 +40,7 @@ RECORDED = {
     "held-out-mix": ("certified", [0.10686233]),
     "held-out-mix-betting": ("certified", [0.10220566]),
     "held-out-placed": ("certified", [-0.0037790204]),
+    "held-out-range": ("certified", [-0.032483539, 0.82643759, 0.033536782]),
     "held-out-rates": ("certified", [-0.13505197, 0.71685575, 0.40896085]),
     "held-out-ratio-tangent": ("certified", [0.44270196]),
     "held-out-small-group": ("certified", [0.11084114, 1.0, 0.14250019, 0.5341179, 1.0]),

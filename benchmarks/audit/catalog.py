@@ -17,12 +17,14 @@ from benchmarks.audit import (
     statistics,
     strata,
     training,
+    unlabeled,
 )
 
 TOPICS = {
     "Held-out means": held_out.CASES,
     "Ranking, calibration error and macro-F1": statistics.CASES,
     "Confusion matrices, gaps and sampling weights": confusion.CASES,
+    "Missing labels": unlabeled.CASES,
     "Shifts": shifts.CASES,
     "Strata": strata.CASES,
     "Several claims, groups and clusters": joint.CASES,

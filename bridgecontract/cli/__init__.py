@@ -11,7 +11,7 @@ from typer.core import TyperGroup, TyperOption
 
 from bridgecontract.base.errors import BridgeError, require
 from bridgecontract.base.version import WRITTEN_BY
-from bridgecontract.cli import certify, check, diff, lab, ledger, start
+from bridgecontract.cli import certify, check, diff, lab, ledger, start, to_label
 from bridgecontract.cli.console import (
     CRASHED,
     INTERRUPTED,
@@ -51,6 +51,7 @@ app = typer.Typer(
 app.command()(start.demo)
 app.command()(start.init)
 app.command()(certify.certify)
+app.command()(to_label.to_label)
 app.command()(check.validate)
 app.command()(check.check)
 app.command()(diff.diff)

@@ -40,7 +40,9 @@ def certify(
     """
     from bridgecontract.api import certify_table
 
-    keywords = _settings({key: value for key, value in options.items() if value is not None}, setup)
+    keywords = settings_of(
+        {key: value for key, value in options.items() if value is not None}, setup
+    )
     files = [keywords[name] for name, each in KEYWORDS.items() if each.is_path]
     if output is not None and os.access(output, os.F_OK):
         inputs = filter(os.path.exists, filter(None, [table, setup, *files]))
@@ -51,7 +53,7 @@ def certify(
     try:
         contract = certify_table(table, **keywords)
     except InputError as error:
-        raise InputError(_with_flags(str(error))) from error
+        raise InputError(with_flags(str(error))) from error
     result = contract.evaluate()
     if output is None:
         emit(contract.to_json())
@@ -61,7 +63,7 @@ def certify(
         emit(f"{result}\n")
 
 
-def _settings(given: dict[str, Any], path: Path | None) -> dict[str, Any]:
+def settings_of(given: dict[str, Any], path: Path | None) -> dict[str, Any]:
     """The set-up file's keywords, with those of the command line in their place."""
     from bridgecontract.records.setup import Setup
     from bridgecontract.release.policy.reading import read_toml
@@ -79,7 +81,7 @@ def _settings(given: dict[str, Any], path: Path | None) -> dict[str, Any]:
     return Setup.of_keywords(stored | given, source="options").keywords()
 
 
-def _with_flags(message: str) -> str:
+def with_flags(message: str) -> str:
     """Advice that names a keyword, as "name it with positive=", names the option instead."""
 
     def flag(match: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from bridgecontract.evaluation.limits import why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Gap, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.what_if import more_rows
+from bridgecontract.records.evidence.unlabeled import UNLABELED
 
 FORECASTS = 3
 """A forecast costs a dozen bounds, so only the first few undecided claims get one unasked."""
@@ -45,11 +46,13 @@ def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]
             yield Gap("limit-unbreakable", place, *cause_and_step)
         if result.status == "refuted":
             message = "The rows show that the limit is broken, so more rows will not help."
-            yield Gap("limit-refuted", place, message, _advice(result, besides="sampling"))
+            yield Gap("limit-refuted", place, message, _advice(result, "sampling", UNLABELED))
     undecided = [(place, result) for place, result in bounded if result.status == "undecided"]
     for rank, (place, result) in enumerate(undecided):
-        step = _advice(result, besides=None if result.estimate is None else "sampling")
-        if _is_promising(result):
+        step = _advice(result) if result.estimate is None else _advice(result, "sampling")
+        if _labels_could_settle(result):
+            step = next(term.advice for term in result.terms if term.name == UNLABELED)
+        elif _is_promising(result):
             rows = more_rows(bridge, result) if rank < FORECASTS else None
             forecast = f" Forecast: about {rows:,} more would settle this claim." if rows else ""
             step = "Label more held-out rows." + forecast
@@ -61,6 +64,14 @@ def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]
         if result.vacuous and result.status in ("met", "no-limit"):
             message = "The bound is true but vacuous: it holds for any model."
             yield Gap("vacuous", place, message, _advice(result))
+
+
+def _labels_could_settle(result: ClaimResult) -> bool:
+    """Whether the rows are on the right side of the limit if the missing labels go their way."""
+    ends, limit = result.observed_range, result.claim.limit
+    if ends is None or limit is None:
+        return False
+    return ends[0] < limit if result.claim.side == "upper" else ends[1] > limit
 
 
 def _is_promising(result: ClaimResult) -> bool:
@@ -88,6 +99,6 @@ def _margin_advice(result: ClaimResult) -> str:
     )
 
 
-def _advice(result: ClaimResult, besides: str | None = None) -> str:
-    terms = [term for term in result.terms if term.name != besides]
+def _advice(result: ClaimResult, *besides: str) -> str:
+    terms = [term for term in result.terms if term.name not in besides]
     return max(terms, key=lambda term: term.share).advice

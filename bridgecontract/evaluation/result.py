@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.evidence.unlabeled import AT_BEST, UNLABELED
 from bridgecontract.records.fields import AssumptionStatus
 
 if TYPE_CHECKING:
@@ -97,6 +98,15 @@ class ClaimResult:
         """What the held-out rows show, before any allowance for shift."""
         term = self._observed_term
         return self.estimate if term is None or self.estimate is None else term.amount
+
+    @property
+    def observed_range(self) -> tuple[float, float] | None:
+        """In place of `observed`, where missing labels could change it: its least and greatest."""
+        amounts = {term.name: term.amount for term in self.terms}
+        if UNLABELED not in amounts:
+            return None
+        best, worst = amounts[AT_BEST], amounts[AT_BEST] + amounts[UNLABELED]
+        return min(best, worst), max(best, worst)
 
     @property
     def worst_group(self) -> str | None:

@@ -22,6 +22,7 @@ from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence import shift
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.statistics import HeldOutStatistic
+from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.spans import ShiftSpan
 from bridgecontract.rules import links_of
@@ -38,7 +39,9 @@ def more_rows(bridge: Bridge, result: ClaimResult) -> int | None:
     """
     claim, decision = result.claim, bridge.contract.decision
     evidence = bridge.standings[result.places[0]].context.span.evidence if result.places else None
-    if claim.limit is None or not isinstance(evidence, HeldOutMean | HeldOutStatistic):
+    if claim.limit is None or not isinstance(
+        evidence, HeldOutMean | HeldOutRange | HeldOutStatistic
+    ):
         return None
     certified = result.verdict is Verdict.CERTIFIED
     goal = bridge.goal(claim, decision.deployment if certified else decision.reference)

@@ -95,7 +95,8 @@ def contract_for_model(
     spans = training_spans(
         model,
         draft,
-        train=None if "sample_weight" in options else train,  # No span weighs the held-out rows.
+        # No span weighs the held-out rows, or does without their labels.
+        train=None if options.keys() & {"sample_weight", "missing_labels"} else train,
         holdout=holdout,
         approximation_error=approximation_error,
         challenger=challenger,

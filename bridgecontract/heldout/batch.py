@@ -9,9 +9,10 @@ from typing import Self
 
 import numpy as np
 
-from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.sample import MAX_ROWS
+from bridgecontract.heldout.blanks import pointing_to_the_keyword, without_blanks
 from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse, role_of
 from bridgecontract.heldout.keys import Keys, keys_of
 from bridgecontract.heldout.request import LABELS, Request, Scorer, decisions_role
@@ -47,9 +48,16 @@ class Batch:
     weights: Floats | None = None
     attributes: Mapping[str, Categories] = field(default_factory=dict)
     """By role, where there are several columns of groups. `groups` is then None, or one of them."""
+    blanks: tuple[Bools, ...] = ()
+    """With `missing_labels`: the rows with no label, or else with no value from each model."""
 
     @classmethod
     def of(cls, chunk: Chunk, request: Request) -> Self:
+        with pointing_to_the_keyword(request):
+            return cls._checked(*without_blanks(chunk, request), request)
+
+    @classmethod
+    def _checked(cls, chunk: Chunk, blanks: tuple[Bools, ...], request: Request) -> Self:
         keys = {role: keys_of(chunk[role], role) for role in ("clusters", "ids") if role in chunk}
         scorers = [scorer for scorer in request.scorers if scorer.role in chunk]
         attributes = {role: own for role, own in request.by_attribute.items() if role in chunk}
@@ -62,6 +70,7 @@ class Batch:
             attributes={r: _groups(chunk, r, own) for r, own in attributes.items()},
             weights=_weights(chunk["sample_weight"], request) if "sample_weight" in chunk else None,
             counts=counts_of(chunk) if "counts" in chunk else None,
+            blanks=blanks,
             **keys,
         )
 

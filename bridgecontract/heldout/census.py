@@ -118,6 +118,8 @@ class Census:
 
     def _constant(self, masses: Floats) -> Constant | None:
         target, names = self.counted.request.target, self.class_names
+        if "missing_labels" in self.options:
+            return None
         if names:
             by_class = np.bincount(self.tally.column("label"), masses, len(names))
             return target.best_constant(names, by_class.astype(np.float64))

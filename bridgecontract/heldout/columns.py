@@ -35,7 +35,7 @@ class Categories:
 
     def coded_by(self, names: tuple[str, ...], role: str, remedy: str) -> Codes:
         """The same column as positions in another list, which must hold every row's name."""
-        if names == self.names:
+        if names == self.names or not self.values:
             return self.codes
         position = {name: index for index, name in enumerate(names)}
         lookup = np.array([position.get(name, -1) for name in self.names], np.int16)

@@ -90,6 +90,11 @@ def count(source: Source, request: Request, counters: Sequence[Counter]) -> Coun
 
 def scored_whole(chunk: Chunk, request: Request) -> Scored:
     """For work that needs every row at once."""
+    require(
+        "missing_labels" not in request.options,
+        "this needs a label on every row, so it cannot take missing_labels=. Use a random sample "
+        "of rows that are all labeled",
+    )
     batch = Batch.of(chunk, request)
     return Scored(batch, plan_of(request, Survey.of(batch)), request)
 

@@ -25,7 +25,7 @@ class Fingerprints:
 
     def count(self, rows: Scored) -> Parts:
         batch, parts = rows.batch, dict[Hashable, int]()
-        if rows.labels is not None and rows.plan.classes is None:
+        if rows.labels is not None and rows.plan.classes is None and not batch.blanks:
             parts["labels"] = total_hash(mixed(number_hashes(rows.labels)), batch.counts)
         if self.of_content:
             output = batch.outputs[0]
@@ -51,7 +51,7 @@ class Fingerprints:
             name=census.options.get("holdout_name"),
             ids_digest=ids.digest,
             id_hashes=ids.hashes,
-            label_counts=census.rows_by("label") if census.class_names else None,
+            label_counts=census.rows_by("label") if "label" in census.tally.keys else None,
             labels_hash=sums.get("labels"),
             rows=census.rows,
         )

@@ -9,6 +9,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.heldout import counting
 from bridgecontract.heldout.attributes import ByAttribute
 from bridgecontract.heldout.census import Census, CensusTaker
+from bridgecontract.heldout.completions import range_measure, require_suited
 from bridgecontract.heldout.confusion import ConfusionMeasure
 from bridgecontract.heldout.deployment import DeploymentRows
 from bridgecontract.heldout.draft import Draft
@@ -90,6 +91,9 @@ class HeldOut:
             "sample_weight= does not apply here: no rule weighs the rows for these claims",
         )
         self._deployment = DeploymentRows.of(request, selected=selected)
+        if "missing_labels" in request.options:
+            require_suited(request)
+            self._measures = {t: range_measure(m, t.metric) for t, m in self._measures.items()}
         counting.locating(source, request, self._read)
         self.draft = Draft(
             self.census.decision,

@@ -34,11 +34,11 @@ def require_one_spelling(
 
 def require_labels(role: str, values: Sequence[Value], declared: Collection[str]) -> None:
     require_one_spelling(role, values, declared, "classes")
-    is_coded = not isinstance(values[0], str) or values[0].lower() in _ANSWERS
     for name in _undeclared(values, declared):
+        is_coded = not isinstance(values[0], str) or values[0].lower() in _ANSWERS
         is_code = name.lower() in _ANSWERS or name.strip("+-")[:1].isdigit()
         if NO_VALUE.fullmatch(name.lower()):
-            cause = "marks a missing label"
+            cause = 'marks a missing label, which missing_labels="worst-case" counts at its worst'
         elif is_coded and not is_code:
             cause = f"is not a label of the same kind as {str(values[0])!r}"
         else:

@@ -55,6 +55,7 @@ def plan_of(request: Request, survey: Survey) -> Plan:
 def _classes(request: Request, survey: Survey) -> Classes:
     options, target, listed = request.options, request.target, request.listed_classes
     by_frequency = [value for value, _ in survey.labels.most_common()]
+    require(by_frequency or listed, "no row has a label, so list the classes in classes=")
     require_labels(LABELS, by_frequency, request.declared_classes)
     shift, extent = options.get("shift"), survey.extents[0]
     needs_positive = (

@@ -1,9 +1,9 @@
 """A batch as targets and metrics read it: classes as positions, and outputs in each form."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -19,6 +19,8 @@ from bridgecontract.metrics.metric import MODEL
 from bridgecontract.metrics.targets import Reads, TargetLoss
 from bridgecontract.records.decision import LeastCost, Threshold
 
+Known = TypeVar("Known")
+
 SUM_ERROR = 0.02
 """How far from 1 rounding may have taken the sum of a row's probabilities."""
 
@@ -31,6 +33,7 @@ class Scored:
 
     def __init__(self, batch: Batch, plan: Plan, request: Request) -> None:
         self.batch, self.plan, self.request = batch, plan, request
+        self._forms: dict[tuple[Reads, int], Any] = {}
         self._known: dict[Hashable, Any] = {}
 
     @cached_property
@@ -47,13 +50,26 @@ class Scored:
 
     @property
     def label_key(self) -> Categories | None:
-        """The class of each row, as the key of a tally."""
-        return Categories(self.labels, self._positions) if self.plan.classes else None
+        """The class of each row, as the key of a tally. None if some rows may have none."""
+        is_known = self.plan.classes and not self.batch.blanks
+        return Categories(self.labels, self._positions) if is_known else None
+
+    def remembered(self, key: Hashable, compute: Callable[[], Known]) -> Known:
+        if key not in self._known:
+            self._known[key] = compute()
+        known: Known = self._known[key]
+        return known
+
+    def with_labels(self, labels: Any) -> "Scored":
+        """The same rows with other labels. They share the forms of output, and nothing else."""
+        rows = Scored(self.batch, self.plan, self.request)
+        rows.labels, rows._forms = labels, self._forms
+        return rows
 
     def read(self, reads: Reads, model: int = MODEL) -> Any:
-        if (reads, model) not in self._known:
-            self._known[reads, model] = self._read(reads, model)
-        return self._known[reads, model]
+        if (reads, model) not in self._forms:
+            self._forms[reads, model] = self._read(reads, model)
+        return self._forms[reads, model]
 
     def losses(self, target: TargetLoss, model: int = MODEL) -> Floats:
         key = (target, model)
@@ -65,13 +81,13 @@ class Scored:
     def seen_through(self, reads: Reads) -> "Scored":
         """The same rows for whatever reads only that form. Rows that act alike are then one."""
         are_plain = self.batch.clusters is None and self.batch.weights is None
-        return self._alike if reads == "actions" and are_plain else self
+        return self._alike if reads == "actions" and are_plain and not self.batch.blanks else self
 
     def split_by(self, request: Request) -> "Scored":
         """The same rows, with the request's attribute as their groups."""
         groups = self.batch.attributes[request.grouping.role(request.attribute)]
         rows = Scored(replace(self.batch, groups=groups), self.plan, request)
-        rows.labels, rows._known = self.labels, self._known
+        rows.labels, rows._forms, rows._known = self.labels, self._forms, self._known
         return rows
 
     @cached_property
@@ -84,7 +100,7 @@ class Scored:
         groups = batch.groups and cells.categories("group")
         alike = Scored(Batch(outputs, groups=groups, counts=cells.rows), self.plan, self.request)
         alike.labels, alike._alike = cells.column("label"), alike
-        alike._known = {("actions", k): outputs[k].codes for k in models}
+        alike._forms = {("actions", k): outputs[k].codes for k in models}
         return alike
 
     @property

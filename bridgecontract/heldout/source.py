@@ -15,6 +15,7 @@ Codes = NDArray[np.integer[Any]]
 
 CHUNK_ROWS = 2**18
 LONGEST_KEY = 256
+BLANKS_ADVICE = '. To certify with such rows at their worst, pass missing_labels="worst-case"'
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Column:
     holds: Literal["numbers", "names", "either", "keys"]
     declared: tuple[str, ...] = ()
     """The names that the user listed. A cell of text that spells one of them is that name."""
+    may_be_blank: bool = False
+    """If all the columns may be, an empty row is a row too."""
 
 
 @dataclass(frozen=True)

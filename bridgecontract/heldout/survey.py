@@ -56,7 +56,7 @@ class Survey:
     @classmethod
     def of(cls, batch: Batch) -> Self:
         labels: Counter[Value] = Counter()
-        if isinstance(column := batch.labels, Categories):
+        if isinstance(column := batch.labels, Categories) and column.values:
             sampled = column.codes[:: len(column.codes) // 4096 + 1]
             rows = np.bincount(sampled, minlength=len(column.values)) + 1
             labels.update(dict(zip(column.values, rows.tolist(), strict=True)))

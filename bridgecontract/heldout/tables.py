@@ -1,7 +1,9 @@
 """Contracts from a file or a frame of predictions, whose columns are given by their headings."""
 
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -24,7 +26,7 @@ from bridgecontract.heldout.request import (
     with_own_loss,
 )
 from bridgecontract.heldout.scores import SCORE_KEYWORDS, named_after, with_own_score
-from bridgecontract.heldout.source import Chunk, Column
+from bridgecontract.heldout.source import Chunk, Column, Source
 from bridgecontract.metrics.targets import OwnValue, Score
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
@@ -32,12 +34,23 @@ from bridgecontract.records.reading import Reading
 
 
 def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecord:
+    with opened(table, keywords) as (source, request):
+        is_frame = not isinstance(table, str | os.PathLike)
+        return HeldOut(source, request, is_frame=is_frame).contract()
+
+
+@contextmanager
+def opened(
+    table: Any, keywords: Mapping[str, Any], *, needs_labels: bool = True
+) -> Iterator[tuple[Source, Request]]:
+    """The columns that the keywords name, and what they ask of them."""
     reading = Reading.from_data({k: v for k, v in keywords.items() if k in Reading.model_fields})
     options = cast(Options, {k: v for k, v in keywords.items() if k in Options.__annotations__})
     label, score, loss, metric = map(keywords.get, ("label", "score", "loss", "metric"))
     own = loss if metric is None else metric
     require(
-        (label is None) == (score is None) == (own is not None) and None in (loss, metric),
+        (label is None and needs_labels) == (score is None) == (own is not None)
+        and None in (loss, metric),
         "name the columns label= and score=, or else one column: loss= where lower is better, or "
         "metric= where higher is",
     )
@@ -76,19 +89,18 @@ def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecor
         open_table(table, columns, reading, baseline=baseline, unscored=unscored) as source,
         with_deployment_table(request, columns, reading) as request,
     ):
-        return HeldOut(
-            source, request, is_frame=not isinstance(table, str | os.PathLike)
-        ).contract()
+        yield source, request
 
 
 def _columns(request: Request, label: str | None) -> list[Column]:
     classes, columns = request.declared_classes, []
     if label is not None:
         columns.append(Column(LABELS, label, request.holds(LABELS), classes))
+    may_be_blank = "missing_labels" in request.options and request.target.reads == "losses"
     for scorer in request.scorers:
         holds = request.holds(scorer.role) if len(scorer.headings) == 1 else "numbers"
         columns += (
-            Column(role_of(scorer.role, index), heading, holds, classes)
+            Column(role_of(scorer.role, index), heading, holds, classes, may_be_blank)
             for index, heading in enumerate(scorer.headings)
         )
     declared = {
@@ -104,6 +116,8 @@ def _unscored(request: Request) -> dict[str, float]:
     """A sample that an eval failed to score never helps the model, in either run."""
     if not isinstance(target := request.target, OwnValue):
         return {}
+    if "missing_labels" in request.options:
+        return {SCORES: math.nan, COMPARATOR: math.nan}
     if isinstance(target, Score):
         return {SCORES: target.low, COMPARATOR: target.high}
     return {SCORES: target.high, COMPARATOR: target.low}

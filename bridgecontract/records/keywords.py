@@ -30,6 +30,7 @@ from bridgecontract.records.short_forms import ShortClaim, ShortShift, ShortTarg
 
 Method = Literal["gaffke", "kl"]
 Origin = Literal["reference", "deployment"]
+Missing = Literal["worst-case"]
 Weighting = Literal["cluster", "row"]
 ScoreKind = Literal["probabilities", "logits", "scores", "classes"]
 
@@ -74,6 +75,8 @@ class SharedOptions(TypedDict, total=False):
         "Claims", Testing, "together, or all-must-pass, which is sharper and proves only a pass.")]
     method: Annotated[Method | None, _choice(
         "Claims", Method, "gaffke, or the looser classical bound kl.")]
+    missing_labels: Annotated[Missing | None, _choice(
+        "Rows", Missing, "worst-case: a row with no label, loss or score counts at its worst.")]
     comparator_name: Annotated[str | None, Keyword(
         "Decision", "NAME", "What to call the comparator. incumbent by default.",
         needs="comparator")]

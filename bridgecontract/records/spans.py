@@ -36,6 +36,7 @@ from bridgecontract.records.evidence.statistics import (
     HeldOutMacroF1,
     HeldOutReliability,
 )
+from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
 from bridgecontract.records.topic import Details, Topic
 
@@ -83,6 +84,7 @@ MeasurementEvidence = (
     Unknown
     | Stated
     | HeldOutMean
+    | HeldOutRange
     | HeldOutConfusion
     | HeldOutAuc
     | HeldOutKs

@@ -15,6 +15,7 @@ from bridgecontract.evaluation.result import Verdict
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.held_out import HeldOutMean
+from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.fields import Trigger
 from bridgecontract.records.monitor import MonitorState
 from bridgecontract.release import storage
@@ -150,6 +151,6 @@ def _digest(contract: Contract) -> str:
 
 def _weight_cap(contract: Contract, claim: Claim) -> float | None:
     for each in contract.measurements:
-        if each.topic == claim.topic and isinstance(each.evidence, HeldOutMean):
+        if each.topic == claim.topic and isinstance(each.evidence, HeldOutMean | HeldOutRange):
             return each.evidence.weight_cap
     return None

@@ -11,6 +11,8 @@ from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked, Unreadable
 
+_DERIVED = ("observed", "observed_range", "worst_group")
+
 
 def render_json(checks: Sequence[Checked], unreadable: Sequence[Unreadable] = ()) -> str:
     """An object for one check, and a list for several."""
@@ -31,7 +33,7 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "decision": decision,
         "terms": dict(wording.approved_terms(checked)),
         "claims": [
-            plain(each) | {"observed": each.observed, "worst_group": each.worst_group}
+            plain(each) | {name: plain(getattr(each, name)) for name in _DERIVED}
             for each in evaluation.claims
         ],
         "sign_offs": [{"by": by, "time": plain(time)} for by, time in checked.sign_offs],

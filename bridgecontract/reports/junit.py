@@ -66,7 +66,7 @@ def _claims(checked: Checked) -> Iterator[Requirement]:
         name = wording.claim_name(result.claim, evaluation.contract.decision)
         demand = wording.demand_phrase(result.claim)
         detail = f"{wording.VERDICTS[result.verdict]}, {wording.limit_phrase(result)}. "
-        seen = None if result.observed is None else f"observed {wording.observed_text(result)}"
+        seen = (shown := wording.observed_text(result)) and f"observed {shown}"
         if facts := "; ".join(filter(None, (seen, wording.worst_group_phrase(result)))):
             detail += f"{facts[0].upper()}{facts[1:]}. "
         detail += wording.guarantee(evaluation, result)

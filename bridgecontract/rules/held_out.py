@@ -23,6 +23,7 @@ from bridgecontract.bounds.shift.regret import risk_under
 from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.metric import Mean
+from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import (
     LabelShift,
@@ -31,6 +32,7 @@ from bridgecontract.records.evidence.shift import (
     ScoreMix,
     SubgroupMix,
 )
+from bridgecontract.records.topic import Topic
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
@@ -44,24 +46,34 @@ _NO_SHIFT = TotalVariationBall(0.0)
 
 @derive.register
 def _held_out_mean(evidence: HeldOutMean, context: Context) -> list[Link]:
+    return mean_links(evidence, context, Strata, MeanRows)
+
+
+def mean_links(
+    evidence: HeldOutMean,
+    context: Context,
+    strata_of: Callable[[HeldOutMean, Decision, Topic], Strata],
+    rows_of: type["MeanRows"],
+) -> list[Link]:
     topic = context.span.topic
     if topic.is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
     if not isinstance(metric := topic.metric, Mean):
         raise context.mismatch("quantity", "a mean over rows")
     context.expect_plain_unit(topic.unit(context.decision))
-    strata = Strata(evidence, context.decision, topic)
+    strata = strata_of(evidence, context.decision, topic)
     delta = _per_candidate(context.delta, evidence)
 
     @cache
     def overall() -> float:
-        [[sample]] = strata.cases([(None, None)], "upper")
-        return _transformed(metric, sample_upper(sample, delta=delta, method=evidence.method), 1)
+        cases = strata.cases([(None, None)], "upper")
+        upper = max(sample_upper(each, delta=delta, method=evidence.method) for [each] in cases)
+        return _transformed(metric, upper, 1)
 
     def carry(_: Reading, query: Query) -> Reading:
-        claim, rows = query.claim, _Rows(context, evidence, strata, query)
+        claim, rows = query.claim, rows_of(context, evidence, strata, query)
         if claim.across:
-            return Across(context, query, rows.groups_under, evidence.selected_from).reading
+            return rows.across().reading
         is_overall = claim.side == "upper" and not claim.groups and query.row_factor == 1
         return rows.read(overall() if is_overall else rows.upper())
 
@@ -86,7 +98,7 @@ class _Mean:
 
 
 @dataclass(frozen=True)
-class _Rows:
+class MeanRows:
     """One claim's view of a measurement.
 
     The largest of several upper bounds covers the worst group at the full delta, since only the
@@ -173,6 +185,9 @@ class _Rows:
     def read_under(self, populations: PopulationSet) -> Reading:
         shifted = replace(self, populations=populations)
         return shifted.read(shifted.upper())
+
+    def across(self) -> Across:
+        return Across(self.context, self.query, self.groups_under, self.evidence.selected_from)
 
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         rows = replace(self, populations=populations)

@@ -27,6 +27,8 @@ class ComparatorGuard:
         labels, counts = rows.labels[some], None if counts is None else counts[some]
         said = rows.read(rows.request.target.reads, COMPARATOR)
         said = said[some].argmax(axis=1) if said.ndim == 2 else said[some]
+        if rows.batch.blanks:  # It may well be right on every row that has no label.
+            labels = np.where(rows.batch.blanks[0][some], said, labels)
         if classes and len(classes.names) > 2:
             return {"comparator": Tally.of({"label": labels, "said": said}, counts)}
         if classes and isinstance(rows.plan.actors[COMPARATOR].rule, Threshold):

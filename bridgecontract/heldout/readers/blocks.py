@@ -17,7 +17,15 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.cells import typed_cells
 from bridgecontract.heldout.readers.headings import totals_word
 from bridgecontract.heldout.readers.spelling import Points, Spelling
-from bridgecontract.heldout.source import Cells, Chunk, Coded, Column, Outcome, RowError
+from bridgecontract.heldout.source import (
+    BLANKS_ADVICE,
+    Cells,
+    Chunk,
+    Coded,
+    Column,
+    Outcome,
+    RowError,
+)
 
 Item = TypeVar("Item")
 
@@ -68,9 +76,11 @@ class Block:
         cause = f"{error.value!r:.80} {error.cause}"
         if self.is_text and error.role in self.arrays:
             cell = self.arrays[error.role][int(error.row)].as_py().strip()
-            cause = f"{cell!r:.80} {error.cause}" if cell else "the cell is empty"
+            empty = "the cell is empty" + BLANKS_ADVICE * error.cause.endswith(BLANKS_ADVICE)
+            cause = f"{cell!r:.80} {error.cause}" if cell else empty
         texts = () if self.whole_rows is None else self.whole_rows.columns
         if word := totals_word(text[int(error.row)].as_py() for text in texts):
+            cause = cause.removesuffix(BLANKS_ADVICE)
             cause += f". If {word!r} marks a first or last row of totals, say so with totals="
         return InputError(f"{self.where(error.row)}, column {heading!r}: {cause}")
 

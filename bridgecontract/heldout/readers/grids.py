@@ -17,6 +17,9 @@ logger = logging.getLogger("bridgecontract")
 
 def without_empty_rows(blocks: Iterable[Block], columns: Sequence[Column]) -> Iterator[Block]:
     """Leave out rows with nothing in any column. In a lone column, only those at the end."""
+    if all(column.may_be_blank for column in columns):
+        yield from blocks
+        return
     skipped, first, has_gap = 0, "", False
     for block in blocks:
         assert block.whole_rows is not None

@@ -51,6 +51,8 @@ def status_phrase(result: ClaimResult) -> str:
 
 
 def observed_text(result: ClaimResult) -> str:
+    if result.observed_range:
+        return " to ".join(map(figure, result.observed_range))
     return "" if result.observed is None else figure(result.observed)
 
 

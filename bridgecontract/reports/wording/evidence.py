@@ -39,7 +39,7 @@ def amount_text(term: "Term", side: Side = "upper") -> str:
     """A term's part of a bound."""
     if _only_converts(term):
         return ""
-    if term.name == "observed":
+    if term.name.startswith("observed"):
         return figure(term.amount)
     return bound_text(term.amount, side)
 

@@ -1,0 +1,216 @@
+"""Measuring a mean on rows that may have no label, by trying every label that each could have.
+
+A rate is at most t exactly when the sum of value − t over the rows that it counts is at most 0. So
+at a given t each row has a worst label of its own: that of its greatest value if this is above t,
+and otherwise one that leaves it out. A rate's values are whole numbers, so a t halfway between
+each two of them gives every filling that can be the worst.
+"""
+
+import itertools
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from bridgecontract.base.arrays import Bools, Floats
+from bridgecontract.base.errors import InputError, require
+from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.counting import Parts, parts_of
+from bridgecontract.heldout.means import MeanMeasure
+from bridgecontract.heldout.request import Request
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.metrics.metric import Difference, Mean, Metric, Outcomes, ScoredRows
+from bridgecontract.metrics.targets import (
+    AbsoluteError,
+    BoundedLoss,
+    Pinball,
+    RangedLoss,
+    Reads,
+    Score,
+    SquaredError,
+    TargetLoss,
+)
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.shift import Ball, NoShift, SubgroupMix
+from bridgecontract.records.evidence.unlabeled import HeldOutRange
+from bridgecontract.records.keyword import keywords_of
+from bridgecontract.records.keywords import TableOptions
+
+MOST_CLASSES = {"actions": 2000, "probabilities": 200}
+"""The metric is computed once for each class that a row could have."""
+
+_EXTREME_AT_A_CORNER = (AbsoluteError, SquaredError, Pinball, BoundedLoss, Score)
+"""Such a loss, and the difference of two, is extreme at an end of the range or at a prediction."""
+
+_SUITED_KEYWORDS = {
+    *("missing_labels", "target", "claims", "shift", "confidence", "testing", "method", "limit"),
+    *("groups", "clusters", "counts", "ids", "group_names", "weight_by", "max_cluster_rows"),
+    *("train_ids", "holdout_name", "holdout_from", "positive", "classes", "scores_are", "words"),
+    *("comparator_name", "comparator_scores_are", "comparator_threshold"),
+    *("sample_weight", "max_weight"),
+}
+"""Those known to keep the bounds rising with every row's value. Any other is refused."""
+
+
+class Extremes(NamedTuple):
+    """What each row can add to a metric. The ends are NaN for a row that never counts."""
+
+    least: Floats
+    greatest: Floats
+    may_not_count: Bools
+    """Whether it counts under one label and not under another."""
+
+    @property
+    def in_doubt(self) -> Bools:
+        return (self.least < self.greatest) | self.may_not_count
+
+
+def extremes_of(metric: Mean, rows: Scored) -> Extremes:
+    def found() -> Extremes:
+        cases = (metric.values(each, rows.request.target) for each in _completed(rows, metric))
+        least = greatest = next(cases)
+        left_out = np.isnan(least)
+        for values in cases:
+            least, greatest = np.fmin(least, values), np.fmax(greatest, values)
+            left_out |= np.isnan(values)
+        return Extremes(least, greatest, left_out & ~np.isnan(least))
+
+    return rows.remembered((Extremes, metric), found)
+
+
+def _completed(rows: Scored, metric: Mean) -> Iterator[Scored]:
+    """The rows with their blanks filled in, in each way that can be some row's best or worst."""
+    batch, target = rows.batch, rows.request.target
+    if not any(blank.any() for blank in batch.blanks):
+        yield rows
+    elif not isinstance(target, RangedLoss):
+        classes, most = len(rows.class_names), MOST_CLASSES.get(metric.reads(target), 2)
+        require(
+            classes <= most,
+            f"missing_labels= can try up to {most:,} classes on a row for the {metric.noun}, but "
+            f"there are {classes:,}. Compute each row's loss, and call certify_losses",
+        )
+        for label in range(classes):
+            yield rows.with_labels(np.where(batch.blanks[0], label, rows.labels.astype(np.intp)))
+    elif batch.labels is not None:
+        for value in (target.low, target.high, *batch.outputs):
+            yield rows.with_labels(np.where(batch.blanks[0], cast(Floats, value), rows.labels))
+    else:
+        for ends in itertools.product((target.low, target.high), repeat=len(batch.outputs)):
+            outputs = tuple(map(np.where, batch.blanks, ends, cast(Floats, batch.outputs)))
+            yield Scored(replace(batch, outputs=outputs), rows.plan, rows.request)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Filling(Mean):
+    """A mean whose unlabeled rows take it as high as they can past `cut`, or as low."""
+
+    of: Mean
+    is_highest: bool
+    cut: float
+
+    def reads(self, target: TargetLoss) -> Reads:
+        return self.of.reads(target)
+
+    def outcomes(self, decision: Decision, label: str | None = None) -> Outcomes:
+        return self.of.outcomes(decision, label)
+
+    def values(self, rows: ScoredRows, target: TargetLoss) -> Floats:
+        least, greatest, may_not_count = extremes_of(self.of, cast(Scored, rows))
+        values = greatest if self.is_highest else least
+        require(
+            np.isin(values[may_not_count], (-1, 0, 1) if _is_signed(self.of) else (0, 1)).all(),
+            _needs_every_label(f"the {self.noun}"),
+        )
+        would_help = values < self.cut if self.is_highest else values > self.cut
+        return np.where(may_not_count & would_help, np.nan, values)
+
+
+@dataclass(frozen=True)
+class RangeMeasure:
+    """One measure of a mean, taken on each filling."""
+
+    measure: MeanMeasure
+
+    def count(self, rows: Scored) -> Parts:
+        batch, extremes = rows.batch, extremes_of(self.measure.metric, rows)
+        marked = {
+            "unlabeled": np.any(batch.blanks, axis=0),
+            "in_doubt": extremes.in_doubt,
+            "may_not_count": extremes.may_not_count,
+        }
+        parts: dict[Hashable, Any] = {
+            (self, name): int(mask.sum() if batch.counts is None else batch.counts[mask].sum())
+            for name, mask in marked.items()
+        }
+        fillings = [*self._fillings(is_highest=True), *self._fillings(is_highest=False)]
+        return {**parts, **parts_of(rows, fillings)}
+
+    def evidence(self, census: Census, *, rows: Any, **fields: Any) -> HeldOutRange:
+        counted = census.counted
+        may_not_count, in_doubt = counted[self, "may_not_count"] > 0, counted[self, "in_doubt"]
+
+        def stored(*, is_highest: bool) -> list[Any]:
+            fillings = self._fillings(is_highest=is_highest)[: None if may_not_count else 1]
+            found = (each.evidence(census, **fields) for each in fillings)
+            return [each.replace(observed=None, ratio_bound=None) for each in found]
+
+        return HeldOutRange(
+            unlabeled=counted[self, "unlabeled"],
+            in_doubt=in_doubt,
+            may_not_count=may_not_count or None,
+            highest=stored(is_highest=True),
+            lowest=stored(is_highest=False) if in_doubt else None,
+            rows=rows,
+        )
+
+    def _fillings(self, *, is_highest: bool) -> list[MeanMeasure]:
+        metric = self.measure.metric
+        fillings = (
+            _Filling(metric.noun, of=metric, is_highest=is_highest, cut=cut)
+            for cut in ((0.5, -0.5) if _is_signed(metric) else (0.5,))
+        )
+        return [replace(self.measure, metric=each) for each in fillings]
+
+
+def range_measure(measure: object, metric: Metric) -> RangeMeasure:
+    """The measure for rows with blanks. Only that of a mean has one."""
+    if type(measure) is not MeanMeasure:
+        compared = ", minus the comparator's," * metric.compared
+        raise InputError(_needs_every_label(f"the {metric.noun}{compared}"))
+    return RangeMeasure(measure)
+
+
+def require_suited(request: Request) -> None:
+    """Refuse all that is not known to hold whatever the missing labels are."""
+    options, keywords = request.options, keywords_of(TableOptions)
+    for name in sorted(options.keys() - _SUITED_KEYWORDS):
+        only_describes = name in keywords and keywords[name].panel == "Release"
+        require(only_describes, f"{name}= and missing_labels= cannot be combined. Leave one out")
+    topics = [claim.topic for claim in request.claims]
+    require(
+        request.ideal is None and not any(topic.is_ideal for topic in topics),
+        _needs_every_label("a comparison with the best of many models"),
+    )
+    require(
+        isinstance(options.get("shift"), NoShift | Ball | SubgroupMix | None),
+        "this kind of shift needs a label on every row, so it cannot take missing_labels=. Declare "
+        "a LikelihoodRatio or a TotalVariation that holds it, or label every row",
+    )
+    for target in (request.target, *(each.details and each.details.target for each in topics)):
+        if isinstance(target, TargetLoss):
+            is_searchable = target.has_classes or type(target) in _EXTREME_AT_A_CORNER
+            require(is_searchable, _needs_every_label(f"the {target.description}"))
+
+
+def _is_signed(metric: Mean) -> bool:
+    return isinstance(metric, Difference)
+
+
+def _needs_every_label(subject: str) -> str:
+    return (
+        f"{subject} needs a label on every row, so it cannot take missing_labels=. Claim a mean "
+        "over rows, such as the risk, accuracy or recall, or certify it on a random sample of rows "
+        "that are all labeled"
+    )
