@@ -13,6 +13,7 @@ from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
 from bridgecontract.records.evidence.confusion import HeldOutConfusion
+from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
@@ -138,6 +139,12 @@ class _Rows:
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         if populations is not None:
             self._require_kept_by(populations)
+        if all(clause.text != ALL_GROUPS for clause in self.context.span.assumptions):
+            raise Withdrawn(
+                "group-not-measured",
+                "Only the groups that other claims name were measured, so some may be missing.",
+                "Certify again with this claim.",
+            )
         names = [*filter(None, self.parts), *(self.evidence.withheld or ())]
         # Turning a second time gives the metric itself back.
         return Groups({name: self._turned(self._figure(name)) for name in names})
