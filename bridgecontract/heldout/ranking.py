@@ -65,7 +65,8 @@ class RankingMeasure:
         if isinstance(found, Placements):
             return part(placed=stored.PlacedRows(**asdict(found)))
         best = stratum_of(found.at_most) if is_rounded else None
-        return part(blocks=stratum_of(found.at_least), blocks_at_best=best)
+        redeals = list(map(stratum_of, found.redeals)) or None
+        return part(blocks=stratum_of(found.at_least), blocks_at_best=best, redeals=redeals)
 
     def _ks(self, rows: Ranked, group: str | None, is_rounded: bool) -> stored.KsPart:
         rankings = self._rankings(rows)

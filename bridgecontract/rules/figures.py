@@ -77,12 +77,17 @@ def _auc(
         low = -1.0 if claim.comparator else 0.0
         return Sample(values, counts, low, 1.0, remainders=remainders_of(blocks))
 
+    def over_deals(
+        worst: Callable[..., float], bound: Callable[..., float], first: Stratum
+    ) -> Callable[..., float]:
+        deals = list(map(sample, (first, *(part.redeals or ()))))
+        return lambda delta: worst(bound(d, observed=part.observed, delta=delta) for d in deals)
+
     lower: Callable[..., float]
     upper: Callable[..., float]
     if part.blocks is not None:
-        best = part.blocks_at_best or part.blocks
-        lower = partial(auc_lower, sample(part.blocks), observed=part.observed)
-        upper = partial(auc_upper, sample(best), observed=part.observed)
+        lower = over_deals(min, auc_lower, part.blocks)
+        upper = over_deals(max, auc_upper, part.blocks_at_best or part.blocks)
     else:
         require(
             part.placed and claim.comparator, "an AUC needs blocks, or a difference placed rows"

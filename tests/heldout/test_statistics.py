@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
@@ -259,3 +260,32 @@ def test_other_evidence_cannot_pose_as_theirs(everything):
     assert bc.Contract.from_data(data).evaluate().verdict == "open"
     with pytest.raises(bc.InputError, match="cannot show"):
         bc.Monitor(everything)
+
+
+@pytest.mark.parametrize(("positives", "negatives"), [(7, 7), (12, 12)])
+def test_exact_coverage_of_the_auc_of_two_grades_on_few_rows(positives, negatives):
+    """One deal alone misses 6% and 7% of the time here."""
+    bounds = np.empty((positives + 1, negatives + 1))
+    for i, j in np.ndindex(bounds.shape):
+        options = {"counts": [i, positives - i, j, negatives - j], "claims": [bc.Claim("auc")]}
+        contract = bc.certify_predictions([1, 1, 0, 0], [0.6, 0.4, 0.6, 0.4], **options)
+        bounds[i, j] = contract.evaluate().claims[0].bound
+    rates = np.linspace(0, 1, 101)
+    true, false = (stats.binom.pmf(range(n + 1), n, rates[:, None]) for n in (positives, negatives))
+    missed = bounds > (1 + rates[:, None] - rates)[..., None, None] / 2
+    assert 0.04 < np.einsum("pi,qj,pqij->pq", true, false, missed).max() <= 0.05
+
+
+def test_a_ranking_that_will_not_recur_is_dealt_once(everything):
+    parts = [part for each in everything.measurements for part in each.evidence.parts]
+    assert not any(getattr(part, "redeals", None) for part in parts)
+
+
+def test_a_gap_is_not_taken_across_only_the_groups_that_were_claimed():
+    groups = np.where(np.arange(3000) < 500, "east", GROUPS)
+    named = bc.Claim("auc", worst_of=["north", "south"], attribute="site")
+    gap = bc.Claim("auc", gap_across="site", at_most=0.5)
+    result = certified([named], groups=groups).replace(claims=[gap]).evaluate()
+    assert result.claims[0].bound is None
+    assert "group-not-measured" in [each.code for each in result.gaps]
+    assert certified([gap], groups=groups).evaluate().passed

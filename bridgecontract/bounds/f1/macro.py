@@ -167,8 +167,8 @@ def _mean_rate_upper(
 def _possible_bets(counts: ClassCounts, least: float, greatest: float, delta: float) -> Floats:
     """Every bet that the population could call for, if its mean rate r is between these two.
 
-    That bet is √(2·ln(1/delta) / (r·(1 − r)·Σ 1/size)), rounded to a grid, where a class's size is
-    its expected N plus 2. Below the least rate the bound holds anyway.
+    That bet is √(2·ln(1/delta) / ((r·(1 − r) + 1/rows)·Σ 1/size)), rounded to a grid, where a
+    class's size is its expected N plus 2. Below the least rate the bound holds anyway.
     """
     rates = np.array([least, np.clip(0.5, least, greatest), greatest])
     spreads = rates * (1 - rates) + 1 / counts.rows

@@ -13,13 +13,14 @@ that the proof uses. Different samples also get independent shuffles, which one 
 give. So for the one function in use, the chance of a miss differs from its average over functions
 by a noise of variance at most delta times the probability of the likeliest ranking.
 
-That noise could matter for a score with few values on few rows, and a user could change a row to
-deal again. So a lucky deal earns nothing: where the blocks' mean is better than the AUC of all the
-pairs, the bound gives the difference back. That only widens it, so the proof stands.
+A user could change a row to deal again. So where the blocks' mean is better than the AUC of all the
+pairs, the bound gives the difference back. A deal can also be lucky in its spread, which matters
+where rankings recur, as with few values on few rows: one deal then misses up to 7% of the time for
+a delta of 5%. There the worst of several deals counts. Both only widen it, so the proof stands.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,12 @@ MAX_DEALT = 2**22
 
 MAX_CELLS = 120
 
+DEALS, LIKELY = 8, 1e-3
+"""Rows are dealt this often if some population gives their ranking that chance."""
+
+MAX_REDEALT = 20_000
+"""On more rows a ranking is likely only if nearly all are alike, and then so are the deals."""
+
 
 @dataclass(frozen=True)
 class Blocks:
@@ -44,6 +51,8 @@ class Blocks:
 
     at_least: Sample
     at_most: Sample
+    redeals: tuple[Sample, ...] = ()
+    """Those of further deals that came out differently. The worst bound of all counts."""
 
 
 def auc_lower(blocks: Sample, *, observed: float, delta: float) -> float:
@@ -74,7 +83,7 @@ def auc_blocks(ranking: Ranking, *, ties_unknown: bool = False) -> Blocks:
         shuffled(part.values, part.counts, generator)
         for part in (ranking.positives, ranking.negatives)
     )
-    return blocks_of([positives], [negatives], ties_unknown=ties_unknown)
+    return blocks_of([positives], [negatives], [ranking], generator, ties_unknown=ties_unknown)
 
 
 def block_count(positives: int, negatives: int) -> int:
@@ -109,8 +118,35 @@ def _lead(blocks: Sample, observed: float) -> float:
     return mean - observed
 
 
-def blocks_of(positives: list[Floats], negatives: list[Floats], *, ties_unknown: bool) -> Blocks:
+def blocks_of(
+    positives: list[Floats],
+    negatives: list[Floats],
+    rankings: Sequence[Ranking],
+    generator: np.random.Generator,
+    *,
+    ties_unknown: bool,
+) -> Blocks:
     """From shuffled scores: the model's, and any comparator's on the same rows."""
+    first = _one_deal(positives, negatives, ties_unknown)
+    is_large = positives[0].size + negatives[0].size > MAX_REDEALT
+    if is_large or any(ranking.greatest_chance() < LIKELY for ranking in rankings):
+        return first
+
+    def reshuffled(scores: list[Floats]) -> list[Floats]:
+        return list(generator.permutation(np.array(scores), axis=1))
+
+    def cells(blocks: Sample) -> bytes:
+        return blocks.values.tobytes() + blocks.counts.tobytes()
+
+    others: dict[bytes, Sample] = {}
+    for _ in range(DEALS - 1):
+        deal = _one_deal(reshuffled(positives), reshuffled(negatives), ties_unknown)
+        others |= {cells(each): each for each in (deal.at_least, deal.at_most)}
+    known = cells(first.at_least), cells(first.at_most)
+    return replace(first, redeals=tuple(each for key, each in others.items() if key not in known))
+
+
+def _one_deal(positives: list[Floats], negatives: list[Floats], ties_unknown: bool) -> Blocks:
     models = len(positives)
     blocks = block_count(positives[0].size, negatives[0].size)
     won, lost, pairs = block_values(positives[0], negatives[0], blocks=blocks)

@@ -50,13 +50,13 @@ def auc_difference(
     sizes = np.array([each[0].size for each in classes])
     trials = np.minimum(sizes * TRIAL_SHARE, MOST_TRIAL).astype(int)
     if ties_unknown or trials.min() < LEAST_TRIAL or sizes.sum() > MAX_PLACED:
-        return blocks_of(*classes, ties_unknown=ties_unknown)
+        return blocks_of(*classes, rankings, generator, ties_unknown=ties_unknown)
     first = [[column[:k] for column in each] for each, k in zip(classes, trials, strict=True)]
     rest = [[column[k:] for column in each] for each, k in zip(classes, trials, strict=True)]
     rare, common = sorted((sizes - trials).tolist())
     bet = forecast(*first, rare=rare, common=common, blocks=block_count(rare, common))
     if bet is None:
-        return blocks_of(*rest, ties_unknown=False)
+        return blocks_of(rest[0], rest[1], rankings, generator, ties_unknown=False)
     return Placements.of(*rest, bet=bet)
 
 

@@ -113,6 +113,11 @@ class AucPart(Part):
     blocks_at_best: Stratum | None = Field(
         default=None, description="If scores were rounded: with ties in the model's favor."
     )
+    redeals: Many[Stratum] | None = Field(
+        default=None,
+        max_length=32,
+        description="For a ranking that could well recur: further deals. The worst one counts.",
+    )
 
 
 class HeldOutAuc(HeldOutRanking):
