@@ -1,6 +1,7 @@
 """The base of every record, and the field types that they share."""
 
 import difflib
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, time
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, TypeVar
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 MAX_COUNT = 2**53
 MAX_MAGNITUDE = 1e100
 ERRORS_SHOWN = 10
+FIELDS_HEADING = "\n\nArgs:\n"
 
 
 class Record(BaseModel):
@@ -63,15 +65,41 @@ class Record(BaseModel):
         __init__.__pydantic_base_init__ = True
 
     @classmethod
+    def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
+        """Put each field's description where `help()` and the API reference look for it."""
+        fields = cls.model_fields.items()
+        lines = [f"    {name}: {field.description}" for name, field in fields if field.description]
+        if cls.__doc__ and lines:
+            cls.__doc__ = inspect.cleandoc(cls.__doc__) + FIELDS_HEADING + "\n".join(lines)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core_schema: Any, handler: Any) -> Any:
+        """A schema describes each field in its own place, and needs no second list."""
+        schema = handler(core_schema)
+        own = handler.resolve_ref_schema(schema)
+        if "description" in own:
+            own["description"] = own["description"].partition(FIELDS_HEADING)[0]
+        return schema
+
+    @classmethod
     def from_data(cls, data: object, *, source: str | None = None) -> Self:
-        """Validate parsed JSON or TOML. Errors name the source and each field's path."""
+        """Validate parsed JSON or TOML. Errors name the source and each field's path.
+
+        Args:
+            data: What the parser gave.
+            source: What to call it in an error.
+        """
         try:
             return cls.model_validate(data)
         except ValidationError as error:
             raise _explained(error, data, source or cls.__name__) from None
 
     def replace(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """A validated copy with some fields changed.
+
+        Args:
+            changes: The new values, by the names of their fields.
+        """
         return type(self)(**{**dict(self), **changes})
 
     def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:

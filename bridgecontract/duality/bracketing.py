@@ -26,10 +26,12 @@ class Bracket:
     """The objective of a fit, and two numbers between which the optimum lies.
 
     Attributes:
-        objective: the objective of the fit, to within `rounding`.
-        penalty: the penalty's part of it.
-        floor: no coefficients have a lower objective.
-        ceiling: the coefficients `refined` have at most this objective.
+        objective: The objective of the fit.
+        penalty: The penalty's part of it.
+        rounding: The most that rounding can have moved it.
+        floor: No coefficients have a lower objective.
+        ceiling: The refined coefficients have at most this objective.
+        refined: The best coefficients that were found.
     """
 
     objective: float
@@ -56,7 +58,17 @@ class Bracket:
 # Trial steps may overflow. They are then rejected, and a floor that is not finite is ignored.
 @np.errstate(all="ignore")
 def bracket(problem: Problem, coefficients: Floats) -> Bracket:
-    """Bracket the optimum, starting from coefficients of shape (outputs, width)."""
+    """Bracket the optimum, starting from coefficients of shape (outputs, width).
+
+    Any feasible dual point gives a floor. The one read off the fit is often far too low, so a copy
+    of the coefficients is first refined by Newton steps, until the bounds on the gap are within a
+    factor of 1.25 or within rounding. The refinement is never trusted: if it goes badly, the
+    bracket is wide.
+
+    Args:
+        problem: What was minimized.
+        coefficients: The fit.
+    """
     require(
         not (problem.penalty.nonnegative & (coefficients < 0)).any(),
         "a coefficient is negative, but the problem allows only nonnegative ones",

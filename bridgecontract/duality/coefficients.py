@@ -27,12 +27,24 @@ def gap(
     epsilon: float | None = None,
     sample_weight: Any = None,
 ) -> OptimizationGap:
-    """Bound how far coefficients are from the minimum of
+    """Bound how far coefficients from any solver are from the minimum of a stated objective.
 
-        weighted mean of loss(X·w + intercept, y) + Σ l1·|w| + Σ l2·w²/2.
+    The objective is the weighted mean of loss(X·w + intercept, y), plus Σ l1·|w| + Σ l2·w²/2.
 
-    `coefficients` is a vector, or one row per class for the multinomial loss. The intercept is not
-    penalized, and None means that the model has none. `l1` and `l2` are numbers, or one per column.
+    Args:
+        X: The training rows, dense or sparse.
+        y: Their targets. Two classes are 0 and 1, or −1 and 1. Several are numbered from 0.
+        loss: "logistic", "multinomial", "half-squared", "poisson", "hinge", "squared-hinge",
+            "modified-huber", "perceptron", "huber", "epsilon-insensitive" or
+            "squared-epsilon-insensitive".
+        coefficients: A vector, or one row per class for the multinomial loss.
+        intercept: It is not penalized. Leave it out if the model has none, or has a constant
+            column.
+        l1: A number, or one per column.
+        l2: The same.
+        nonnegative: Whether the coefficients must be at least 0.
+        epsilon: The width of the last three losses.
+        sample_weight: The weight that each row had in the fit.
 
     Claim: no coefficients have an objective more than `upper` below that of the given ones.
     Source: weak duality; see `dual_floor`.

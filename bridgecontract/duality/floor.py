@@ -23,6 +23,11 @@ class Floor:
 def dual_floor(problem: Problem, point: Point, slopes: Floats) -> Floor:
     """Bound the objective from below, whatever the coefficients.
 
+    Args:
+        problem: What was minimized.
+        point: Any coefficients, as `problem.at` evaluates them.
+        slopes: A proposed slope of the loss for each row.
+
     Claim: no coefficients have an objective below the result. The point and the slopes are only
         proposals: poor ones give a low floor, never a wrong one.
     Source: weak Fenchel duality, derived here. Replace each row's loss by its minorant of slope u,

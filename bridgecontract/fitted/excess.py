@@ -43,11 +43,15 @@ class ExcessRisk:
     """A model's population risk, less the least risk in its class, in the plain mean loss.
 
     Attributes:
-        bounds: each rule's bound. All hold together, except with probability `delta`.
-        shares: each rule's share of `delta`.
-        n: the number of training rows.
-        training_loss: the model's mean loss on them, with no penalty or weights, rounded up.
-        training_floor: no member has a lower mean loss on them.
+        limits: The class and the loss.
+        delta: The failure probability.
+        bounds: Each rule's bound. All hold together, except with probability `delta`.
+        shares: Each rule's share of `delta`.
+        n: The number of training rows.
+        training_loss: The model's mean loss on them, with no penalty or weights, rounded up.
+        training_floor: No member has a lower mean loss on them.
+        floor: The inputs of the floor rule, where it applies.
+        curvature: Those of the curvature rule.
     """
 
     limits: ClassLimits
@@ -72,6 +76,7 @@ class ExcessRisk:
 
     @property
     def confidence(self) -> float:
+        """The chance that the bound holds."""
         return confidence_of(self.delta)
 
     @property
@@ -107,6 +112,15 @@ def excess_risk(
     Risk is the population mean of the estimator's loss with no penalty and no weights, however the
     model was fitted: logistic or cross-entropy in nats, (score − y)², hinge or squared hinge. In a
     pipeline, the class is linear in the features that reach the last step.
+
+    The rules share the failure probability in the ratio 42 : 7 : 1.
+
+    - curvature, which shrinks as 1/n: the held-out loss is nearly flat at the model and bends
+      upward around it. It takes any of these losses but hinge, at most 500 coefficients not
+      counting one class's, and rows times coefficients up to 10⁸.
+    - floor, as 1/√n: the held-out risk, less a proven floor under every member's.
+    - textbook, as 1/√n: twice the deviation over the class, plus the training gap. It needs a
+      single score, and a model that does not transform its features.
 
     Args:
         estimator: a fitted scikit-learn model.

@@ -50,23 +50,33 @@ class Guarantee:
 
 @dataclass(frozen=True)
 class Selection:
-    """A chosen threshold. Its guarantees hold together; its costs are observed, not bounded."""
+    """A chosen threshold. Its guarantees hold together; its costs are observed, not bounded.
+
+    Attributes:
+        threshold: Flag a row when its score is at least this. Of equally cheap thresholds it is the
+            lowest, and tied scores are never split.
+        guarantees: Each limit, with the rate observed. They hold on the population of the rows,
+            with no shift.
+        confidence: The chance that they all hold.
+        target: What was minimized.
+        rows: The number of rows.
+        flagged: The share of the rows that it flags.
+        cost: The mean target loss on the rows. They chose the threshold, so it is optimistic.
+        cost_without_limits: The same for the cheapest threshold of all.
+    """
 
     threshold: ChosenThreshold
-    """Flag a row when its score is at least this."""
     guarantees: tuple[Guarantee, ...]
     confidence: float
     target: BinaryTarget
     rows: int
     flagged: float
-    """The share of the rows that it flags."""
     cost: float
-    """The mean target loss on the rows. They chose the threshold, so it is optimistic."""
     cost_without_limits: float
-    """The same for the cheapest threshold of all."""
 
     @property
     def cost_of_limits(self) -> float:
+        """What the limits add to the observed cost."""
         return self.cost - self.cost_without_limits
 
     def __str__(self) -> str:
@@ -104,9 +114,25 @@ def select_threshold(
 ) -> Selection:
     """Pick the threshold of least target loss among all that provably meet the limits.
 
-    `capacity` limits the share of rows flagged, and a `Queue` target brings its own. `claims` are
-    limits on other rates, such as `Claim("recall", at_least=0.8)`. The rows must be independent,
-    and new to the model. Raises `NoThresholdError` if no threshold qualifies.
+    The rows must be independent, and new to the model. The limits share the failure probability
+    equally. A rate that moves one way with the threshold takes one Clopper–Pearson test, which
+    covers every threshold. Precision takes lower limits only, and is tested at ranks 10% apart,
+    which share its part. The search takes at most O(n log n) time.
+
+    Args:
+        labels: The true class of each row.
+        scores: The model's score for the positive class.
+        target: What to minimize: `ErrorRate()` by default, `Costs`, `Queue` or a `CostMatrix` of
+            two classes.
+        capacity: The greatest share of rows flagged. A `Queue` brings its own, and fills it.
+        claims: Limits on other rates, such as `Claim("recall", at_least=0.8)`.
+        confidence: The chance that all the limits hold together.
+        positive: The label that is flagged, as for `certify_predictions`.
+        classes: Both classes, if the rows might lack one.
+        counts: How many rows each row stands for.
+
+    Raises:
+        NoThresholdError: If the limits conflict, or the rows are too few to show one of them.
     """
     target = target or ErrorRate()
     require(

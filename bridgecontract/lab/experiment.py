@@ -23,19 +23,30 @@ DIVERGED_GAP = 1e300
 
 @dataclass(frozen=True)
 class LabRun:
-    """One row for the start and one for each step. `notes` explain whatever is missing."""
+    """An optimizer's run beside its proven bounds.
+
+    Attributes:
+        settings: What was run.
+        rows: One for the start and one for each step.
+        notes: Why a bound is missing, or why the run stopped early.
+    """
 
     settings: Settings
     rows: tuple[Row, ...]
     notes: tuple[str, ...]
 
     def csv(self) -> str:
+        """The rows, as `bridgecontract lab` prints them."""
         cells = map(attrgetter(*COLUMNS), self.rows)
         lines = (",".join(["" if cell is None else repr(cell) for cell in row]) for row in cells)
         return "\n".join((",".join(COLUMNS), *lines, ""))
 
     def plot(self, path: FilePath | None = None) -> "Figure":
-        """Draw the iterates over f's contours, and the gap under its bounds. A path saves it."""
+        """Draw the iterates over f's contours, and the gap under its bounds. A path saves it.
+
+        Args:
+            path: A PNG, SVG or PDF file. Drawing needs the `plot` extra.
+        """
         figure = draw(self.settings, self.rows)
         if path is not None:
             save_figure(figure, path)
@@ -56,6 +67,16 @@ def run(
 
     Gaussian noise is added to each coordinate of the gradient that the optimizer sees. The rows
     hold the exact gap and gradient norm. A diverging run stops before its numbers overflow.
+
+    Args:
+        optimizer: Momentum is v ← βv + g, x ← x − rate·v. Adam has β, 0.999 and 10⁻⁸, and corrects
+            its bias.
+        kappa: The condition number κ, at least 1.
+        learning_rate: The step size.
+        steps: The number of updates, up to 1,000,000.
+        noise_sd: The standard deviation of the noise.
+        beta: At least 0 and below 1.
+        seed: The seed of the noise.
     """
     settings = Settings(
         optimizer=str(optimizer).lower(),

@@ -50,7 +50,20 @@ class Settings:
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """The state after a step. A bound is None where no theorem covers the run."""
+    """The state after a step. A bound is None where no theorem covers the run.
+
+    Attributes:
+        step: The number of completed updates.
+        x: The first coordinate.
+        y: The second.
+        objective_gap: f at that point, whose least value is 0.
+        gradient_norm: The norm of the gradient, without noise.
+        valid_bound: The textbook bound, for noiseless gd at a rate of at most 1/κ: the first gap
+            times (1 − rate)^step.
+        catalog_bound: The catalog's tightest bound. It also covers rates below 2/κ and underdamped
+            momentum.
+        catalog_result: The id of the result that gave it.
+    """
 
     step: int
     x: float
@@ -58,7 +71,5 @@ class Row:
     objective_gap: float
     gradient_norm: float
     valid_bound: float | None
-    """The textbook bound: the first gap times (1 − rate)^step."""
     catalog_bound: float | None
     catalog_result: str | None
-    """The id of the result that gave `catalog_bound`."""

@@ -24,6 +24,10 @@ class Design:
     """Rows of features, each followed by a 1 if there is an intercept.
 
     Coefficients have the shape (outputs, width), and scores the shape (outputs, n).
+
+    Attributes:
+        matrix: The rows, dense or sparse.
+        intercept: Whether a 1 follows each.
     """
 
     matrix: Any

@@ -33,7 +33,14 @@ HINGES = {
 
 
 def named_loss(name: LossName, y: Any, *, classes: int = 1, epsilon: float | None = None) -> Loss:
-    """The loss of that name on these targets. `epsilon` is the width of a Huber or ε loss."""
+    """The loss of that name on these targets.
+
+    Args:
+        name: One of the losses of `gap`.
+        y: The targets.
+        classes: The number of classes, for the multinomial loss.
+        epsilon: The width of a Huber or ε loss.
+    """
     require(name in get_args(LossName), f"loss must be one of {get_args(LossName)}, got {name!r}")
     targets = finite_floats(y, "y")
     if name == "logistic":

@@ -14,9 +14,14 @@ PenaltyKind = Literal["none", "l2", "l1", "elasticnet"]
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """The sum of l1·|w| + l2·w²/2 over all coefficients, with w ≥ 0 where `nonnegative` is set.
+    """The sum of l1·|w| + l2·w²/2 over all coefficients.
 
     Each array has one entry per column of the design, the intercept's included.
+
+    Attributes:
+        l1: The factor on each |w|.
+        l2: The factor on each w²/2.
+        nonnegative: Where w must be at least 0.
     """
 
     l1: Floats

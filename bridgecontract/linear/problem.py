@@ -36,7 +36,13 @@ class Point:
 class Problem:
     """Minimize the mean of loss(design · coefficients), plus penalty(coefficients).
 
-    `weights` sum to 1, and None weighs all rows alike.
+    `plain()` drops the penalty and the weights, which gives a floor under the plain loss.
+
+    Attributes:
+        design: The rows.
+        loss: The loss, with the targets.
+        penalty: The penalty and any constraint.
+        weights: One for each row, adding up to 1. None weighs all rows alike.
     """
 
     design: Design

@@ -33,6 +33,20 @@ class Certificate:
     """A bound with its inputs, or the reasons why none is issued.
 
     A withdrawn certificate does not say that the run diverges.
+
+    Attributes:
+        id: The result's name in the catalog.
+        quantity: What it bounds. Distances and gradient norms are squared.
+        confidence: "deterministic" bounds the run at hand, and "in-expectation" the mean over runs
+            for a `k` fixed in advance. "asymptotic" gives no number.
+        constants: Those that were given.
+        properties: Those that the caller stated, with what they imply.
+        value: The tightest proven form, or None.
+        textbook: The usual form, where its own clauses hold.
+        formula: The form that gave `value`.
+        exact: Whether some function attains it.
+        assumed: What the value rests on that the library cannot check.
+        reasons: Why there is no value.
     """
 
     id: str
@@ -40,35 +54,46 @@ class Certificate:
     confidence: Confidence
     constants: Constants
     properties: frozenset[Property] = field(repr=False)
-    """Those that the caller stated, with what they imply."""
     value: float | None = None
-    """The tightest proven form."""
     textbook: float | None = None
-    """The usual form, where its own clauses hold."""
     formula: str = ""
     exact: bool = False
     assumed: tuple[str, ...] = ()
-    """What the value rests on that the library cannot check."""
     reasons: tuple[str, ...] = ()
 
     @property
     def entry(self) -> Entry:
+        """The catalog's entry for this result."""
         return CATALOG[self.id]
 
     def for_one_run(self, *, confidence: float = 0.95) -> float | None:
-        """A bound on the run at hand. A mean pays a factor 1/delta, by Markov's inequality."""
+        """A bound on the run at hand. A mean pays a factor 1/delta, by Markov's inequality.
+
+        Args:
+            confidence: The chance that the bound holds.
+        """
         delta = delta_of(confidence)
         if self.value is None or self.confidence is Confidence.DETERMINISTIC:
             return self.value
         return None if self.quantity is Quantity.DECREASE else pad_up(self.value / delta)
 
     def withdrawn(self, reasons: tuple[str, ...]) -> Self:
+        """A copy with no value.
+
+        Args:
+            reasons: Why.
+        """
         return replace(
             self, value=None, textbook=None, formula="", exact=False, assumed=(), reasons=reasons
         )
 
     def times(self, factor: float, shown: str) -> Self:
-        """The upper bound multiplied by a positive factor."""
+        """The upper bound multiplied by a positive factor.
+
+        Args:
+            factor: The factor.
+            shown: How to write it in the formula.
+        """
         value, textbook = (each and pad_up(each * factor) for each in (self.value, self.textbook))
         formula = f"{shown} × {self.formula}"
         return replace(self, value=value, textbook=textbook, formula=formula, exact=False)
@@ -83,6 +108,17 @@ class Certificate:
 
 def bound(id: str, *, properties: Iterable[str] | None = None, **constants: Any) -> Certificate:
     """The tightest proven form of one result, as in `bound("gd-convex", k=10, L=1, alpha=1, R=1)`.
+
+    A failed clause or a missing constant gives no value, with the reasons. An unknown name, NaN, or
+    a constant outside 10⁻⁵⁰ to 10⁵⁰ in size (zero aside, where it has a meaning) raises
+    `InputError`.
+
+    Args:
+        id: The result, such as "gd-convex".
+        properties: What is known about the objective. By default, whatever the result needs is
+            assumed.
+        constants: The update and the problem, such as `k`, `alpha` and `L`, as the catalog names
+            them.
 
     Claim: after k updates of the entry's method, its quantity is at most `value` (a decrease: at
         least `value`), in the entry's confidence form. Distances and gradient norms are squared.
@@ -100,6 +136,12 @@ def applicable(
     """Every result on a method: first those that apply, then the rest with what blocks each.
 
     Unlike `bound`, this assumes no property of the function that is not stated.
+
+    Args:
+        method: The update, such as "gd".
+        properties: What is known about the objective, such as "convex".
+        constants: The update and the problem, such as `k`, `alpha` and `L`, as the catalog names
+            them.
     """
     rule = look_up(METHODS, method, "method")
     known, stated = read_constants(constants), _read_properties(properties)

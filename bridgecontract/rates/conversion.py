@@ -30,6 +30,12 @@ _FACTORS = {
 def as_gap(certificate: Certificate) -> Certificate:
     """Restate a certificate as a bound on the objective gap at its entry's `iterate`.
 
+    A gap that is an average covers the mean or the best of the iterates, but not the last.
+
+    Args:
+        certificate: A bound on a gap, a squared distance (given `L`) or a squared gradient norm
+            (given `mu`).
+
     Claim: gap ≤ L·distance²/2 and gap ≤ ‖g‖²/(2μ). A descent method ends no higher than the
         iterate of least gradient. The gap at a mean of iterates is at most their mean gap.
     Source: smoothness, gradient domination and convexity, each by its definition.

@@ -132,7 +132,22 @@ class Method:
 
 @dataclass(frozen=True)
 class Entry:
-    """One result. Its bound is the best of those forms whose clauses hold."""
+    """One result. Its bound is the best of those forms whose clauses hold.
+
+    Attributes:
+        id: Its name.
+        method: The update that it is about.
+        quantity: What it bounds.
+        source: Where it comes from, or a sketch of its proof.
+        confidence: The sense in which it holds.
+        iterate: The point that it is about.
+        assumes: What it needs of the objective.
+        clauses: What it needs of the constants.
+        textbook: The usual form.
+        tighter: Sharper forms.
+        cost: How oracle calls are counted, where that differs from the method's way.
+        note: Anything else that a reader should know.
+    """
 
     id: str
     method: Method
@@ -146,7 +161,6 @@ class Entry:
     textbook: Form | None = None
     tighter: tuple[Form, ...] = ()
     cost: Cost | None = None
-    """Where it differs from the method's."""
     note: str = ""
 
     @cached_property

@@ -25,17 +25,24 @@ POWER_STEPS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class LinearConstants:
-    """Named as `bound` takes them, so that `bound(id, k=k, ..., **vars(constants))` works."""
+    """Named as `bound` takes them, so that `bound(id, k=k, ..., **vars(constants))` works.
+
+    Attributes:
+        L: The gradient is L-Lipschitz.
+        mu: The strong convexity, or 0 where none can be shown.
+        Lmax: The same as L for any one coordinate.
+        Lrow: The same as L for any one row's loss.
+        n: The number of coordinates, counting the intercept.
+        m: The number of rows.
+        properties: What holds for the objective.
+    """
 
     L: float
     mu: float
-    """0 where no strong convexity can be shown."""
     Lmax: float
     Lrow: float
     n: int
-    """Coordinates, counting the intercept."""
     m: int
-    """Rows."""
     properties: tuple[str, ...]
 
 
@@ -43,6 +50,17 @@ def linear_constants(
     X: Any, *, loss: str, l2: float = 0.0, intercept: bool = True, sample_weight: Any = None
 ) -> LinearConstants:
     """The constants of mean loss + l2·‖w‖²/2 over the weights and an unpenalized intercept.
+
+    A free intercept leaves `mu` at 0 unless the loss is a square. Past 3,000 rows and 3,000
+    columns, `L` comes from the sizes of the entries, which is safe but loose for data of mixed
+    signs.
+
+    Args:
+        X: The training rows.
+        loss: "logistic", "squared", "half-squared", "squared-hinge" or "huber".
+        l2: The strength of the penalty.
+        intercept: Whether the model has one.
+        sample_weight: The weight that each row had in the fit.
 
     Claim: L, Lmax and Lrow are not below the true constants, and mu is not above.
     Source: the Hessian is at most c·XᵀWX plus the penalty, where c limits the loss's second

@@ -14,15 +14,22 @@ from bridgecontract.rates.entry import Quantity
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
-    """A budget that is enough in the worst case. A given problem may need far less."""
+    """A budget that is enough in the worst case. A given problem may need far less.
+
+    Attributes:
+        tolerance: The bound that was asked for.
+        certificate: The bound after `k` updates, or after the most that were tried.
+        k: The number of updates. None if no number is enough, as under a noise floor.
+        oracle_calls: What they cost.
+        oracle: What one oracle call returns.
+        reasons: Why there is no `k`.
+    """
 
     tolerance: float
     certificate: Certificate
-    """The bound after `k` updates, or after the most that were tried."""
     k: int | None = None
     oracle_calls: int | None = None
     oracle: str = ""
-    """What one oracle call returns."""
     reasons: tuple[str, ...] = ()
 
 
@@ -33,6 +40,12 @@ def steps_needed(
 
     A result in expectation is planned so that one run meets the tolerance at that confidence.
     With `confidence=None`, only the mean over runs has to.
+
+    Args:
+        id: The result, such as "gd-convex".
+        tolerance: The bound to reach.
+        confidence: The chance that one run reaches it, or None.
+        constants: As for `bound`, without `k`.
     """
     require(0 < tolerance < math.inf, f"need a finite, positive tolerance, got {tolerance}")
     require("k" not in constants, "k is what steps_needed finds: leave it out")

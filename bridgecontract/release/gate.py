@@ -22,6 +22,12 @@ class Gate:
 
     Of `require` and the policy's verdict the stricter counts. With neither, it is Certified.
     A contract passes only against a limit, its own or the policy's, unless `require` is given.
+
+    Args:
+        policy: A policy, or its TOML file.
+        ledger: A ledger, or its file. A contract must be recorded in it and within budget, and
+            neither revoked nor under an alarm. Every entry counts, whatever the time of the check.
+        require: The least verdict: "certified", "reference-bounded" or "open".
     """
 
     def __init__(
@@ -56,7 +62,15 @@ class Gate:
         comparator_file: FilePath | None = None,
         fired: Iterable[str] = (),
     ) -> Checked:
-        """Evaluate a contract or its file at a time, now by default, and apply the gate."""
+        """Evaluate a contract or its file at a time, now by default, and apply the gate.
+
+        Args:
+            contract: A contract, or its file.
+            at: The time to evaluate at. Now by default.
+            model_file: The model's file or folder. Any but the certified one expires the contract.
+            comparator_file: The same for the comparator.
+            fired: The triggers that have fired, such as "data-changed".
+        """
         source = None
         if not isinstance(contract, Contract):
             contract, source = load(contract), str(contract)
@@ -100,7 +114,23 @@ def assert_passes(
     model_file: FilePath | None = None,
     comparator_file: FilePath | None = None,
 ) -> Checked:
-    """`bridgecontract check` as an assertion. It fails with the report that the command prints."""
+    """`bridgecontract check` as an assertion. It fails with the report that the command prints.
+
+    Args:
+        contract: A contract, or its file.
+        policy: A policy, or its TOML file.
+        ledger: A ledger, or its file.
+        require: The least verdict: "certified", "reference-bounded" or "open".
+        at: The time to evaluate at. Now by default.
+        model_file: The model's file or folder. Any but the certified one expires the contract.
+        comparator_file: The same for the comparator.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> contract = bc.certify_losses([0] * 95 + [1] * 5, shift=bc.NoShift(), limit=0.11)
+        >>> bc.assert_passes(contract).passed
+        True
+    """
     __tracebackhide__ = True  # pytest then shows the caller's line
     gate = Gate(policy=policy, ledger=ledger, require=require)
     checked = gate.check(contract, at=at, model_file=model_file, comparator_file=comparator_file)

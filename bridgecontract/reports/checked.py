@@ -18,22 +18,29 @@ class Requirement:
 
 @dataclass(frozen=True)
 class Checked:
-    """An evaluation at a gate."""
+    """An evaluation at a gate.
+
+    Attributes:
+        evaluation: The contract's result.
+        required: The least verdict that passes.
+        requirements: Each demand of the policy and the ledger, as `name`, `met` and `detail`.
+        source: The file that the contract came from.
+        policy_limits: The claims on which a policy sets a limit.
+        needs_limit: False where the gate was asked for a verdict.
+        sign_offs: Who approved the contract in the ledger, and when.
+    """
 
     evaluation: Evaluation
     required: Verdict = Verdict.CERTIFIED
     requirements: tuple[Requirement, ...] = ()
     source: str | None = None
-    """The file that the contract came from."""
     policy_limits: tuple[Claim, ...] = ()
-    """The claims on which a policy sets a limit."""
     needs_limit: bool = True
-    """False where the gate was asked for a verdict."""
     sign_offs: tuple[tuple[str, datetime], ...] = ()
-    """Who approved the contract in the ledger, and when."""
 
     @property
     def lacks_limit(self) -> bool:
+        """Whether it fails because neither the contract nor the policy sets a limit."""
         return self.needs_limit and not (self.evaluation.has_limit or self.policy_limits)
 
     @property
@@ -43,6 +50,7 @@ class Checked:
 
     @property
     def passed(self) -> bool:
+        """The gate's answer."""
         return self.meets_demands and not self.lacks_limit
 
 

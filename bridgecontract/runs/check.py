@@ -23,23 +23,31 @@ from bridgecontract.runs.update import (
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class RunCheck:
-    """The catalog applied to one run."""
+    """The catalog applied to one run.
+
+    Attributes:
+        manifest: The plan.
+        outcome: What happened, or None for a forecast.
+        effective_step: The learning rate times `gradient_scale`, times the batch size if losses are
+            summed, times the number of accumulated batches if those are summed.
+        multiplier: 1 − step·L: what a plain gradient step does to the error along the sharpest
+            direction.
+        certificates: Every rate for the method, each issued or with what blocks it.
+        gaps: The same results, as bounds on the objective gap of the model that the run returns.
+        violations: Where the outcome contradicts the manifest. Any one withdraws every certificate.
+        gap: The tightest of `gaps`.
+        reasons: Why there is none.
+    """
 
     manifest: RunManifest
     outcome: RunOutcome | None
     effective_step: float | None
     multiplier: float | None
-    """1 − step·L: what a plain gradient step does to the error along the sharpest direction."""
     certificates: tuple[Certificate, ...]
-    """Every rate for the method, each issued or with what blocks it."""
     gaps: tuple[Certificate, ...]
-    """The same results, as bounds on the objective gap of the model that the run returns."""
     violations: tuple[str, ...]
-    """Where the outcome contradicts the manifest. Any one withdraws every certificate."""
     gap: Certificate | None
-    """The tightest of `gaps`."""
     reasons: tuple[str, ...]
-    """Why there is none."""
 
     def __repr__(self) -> str:
         update = self.manifest.update
@@ -59,7 +67,16 @@ class RunCheck:
     def span(
         self, *, owner: str, population: str = "reference", confidence: float = 0.95
     ) -> OptimizationSpan:
-        """The optimization span of a contract. Only a bound in expectation spends confidence."""
+        """The optimization span of a contract. Only a bound in expectation spends confidence.
+
+        A penalized run gives a "penalized-objective-gap". With an l2 penalty and a `LinearClass` of
+        radius B, the span may say "objective-gap" instead, and the rule then adds l2·B²/2.
+
+        Args:
+            owner: Who answers for the manifest.
+            population: The name of the reference population.
+            confidence: The chance that the bound holds.
+        """
         if self.outcome is None:
             raise InputError("a forecast is not evidence: pass the run's outcome to check_run")
         if self.gap is None:
@@ -80,6 +97,24 @@ class RunCheck:
 
 def check_run(manifest: RunManifest, outcome: RunOutcome | None = None) -> RunCheck:
     """Check the catalog's clauses on the effective step. With no outcome, forecast the full budget.
+
+    No result applies to a run that:
+
+    - uses Adam, AdamW, `weight_decay`, a rate schedule or shuffled passes;
+    - clips gradients, unless it is full-batch and records `clipped_updates=0`;
+    - scales the penalty unlike the loss, and so minimizes another objective;
+    - declares what its loss cannot be, such as a smooth hinge or a logistic loss with `mu` above
+      `l2`.
+
+    A run loses every certificate if it exceeds its budget, stops on another rule, or has a trace
+    that breaks a descent lemma, a deterministic bound, `gap0`, `G` or `mu`. A trace holds up to
+    10,000 checkpoints. It can refute the declared constants and never confirm them. A stochastic
+    run that stops early gets no bound in expectation. One that is the best of T trials pays a
+    factor T, unless `reported_run="fresh"`.
+
+    Args:
+        manifest: The plan, made before the run.
+        outcome: What the run used and saw.
 
     Claim: each issued certificate holds for the run, in its confidence form.
     Source: the catalog. A mean bound on the best of T trials is multiplied by T, since the chosen

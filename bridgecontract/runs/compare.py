@@ -31,7 +31,21 @@ BUDGETS = (*COSTS, "precision", "stopping_event")
 
 @dataclass(frozen=True, kw_only=True)
 class RunCosts:
-    """One line of a comparison. A cost that was not recorded is None."""
+    """One line of a comparison. A cost that was not recorded is None.
+
+    Attributes:
+        name: The run's name.
+        examples_processed: The rows that it went through, repeats included.
+        oracle_calls: Its gradient evaluations.
+        wall_seconds: Its time.
+        peak_memory_bytes: Its memory.
+        tuning_trials: How many runs it was the best of.
+        precision: Its float type.
+        stopping_event: What ended it.
+        gap: The certified objective gap of this one run, at the comparison's confidence.
+        is_random: Whether the gap needs that confidence. A deterministic one always holds.
+        reasons: Why there is no gap.
+    """
 
     name: str
     examples_processed: int
@@ -42,22 +56,31 @@ class RunCosts:
     precision: str
     stopping_event: str
     gap: float | None
-    """The certified objective gap of this one run, at the comparison's confidence."""
     is_random: bool
-    """Whether the gap needs that confidence. A deterministic one always holds."""
     reasons: tuple[str, ...]
-    """Why there is no gap."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Finished runs side by side. Print it for a table.
+
+    Attributes:
+        runs: What each cost, and what it proves.
+        unmatched: The budgets that differ or were not recorded. Each confounds the comparison. Time
+            and memory may differ by 10%.
+        confidence: At which a bound in expectation is shown.
+    """
+
     runs: tuple[RunCosts, ...]
     unmatched: tuple[str, ...]
-    """The budgets that differ or were not recorded. Each confounds the comparison."""
     confidence: float
 
     def frontier(self, cost: str = "examples_processed") -> tuple[RunCosts, ...]:
-        """The runs that no other beats in both cost and certificate, from the cheapest."""
+        """The runs that no other beats in both cost and certificate, from the cheapest.
+
+        Args:
+            cost: The attribute of `RunCosts` to compare by.
+        """
         look_up(COSTS, cost, "cost")
         placed = (run for run in self.runs if None not in (run.gap, getattr(run, cost)))
         best: list[RunCosts] = []
@@ -67,7 +90,12 @@ class Comparison:
         return tuple(best)
 
     def plot(self, path: FilePath | None = None, *, cost: str = "examples_processed") -> "Figure":
-        """Draw each certificate against its cost, with the frontier. A path saves it."""
+        """Draw each certificate against its cost, with the frontier. A path saves it.
+
+        Args:
+            path: A PNG, SVG or PDF file. Drawing needs the `plot` extra.
+            cost: The attribute of `RunCosts` to compare by.
+        """
         figure = draw_frontier(self, cost)
         if path is not None:
             save_figure(figure, path)
@@ -90,7 +118,12 @@ class Comparison:
 
 
 def compare_runs(checks: Sequence[RunCheck], *, confidence: float = 0.95) -> Comparison:
-    """Set finished runs side by side. A bound in expectation is shown as it holds for one run."""
+    """Set finished runs side by side. A bound in expectation is shown as it holds for one run.
+
+    Args:
+        checks: What `check_run` gave for each run.
+        confidence: The chance that the bound holds.
+    """
     require(2 <= len(checks) <= MAX_RUNS, f"compare 2 to {MAX_RUNS:,} runs, got {len(checks)}")
     runs = tuple(_costs(check, confidence) for check in checks)
     unmatched = list(_unmatched(runs))

@@ -20,6 +20,12 @@ def linear_class_regret(
     the mean of the least loss that the class can reach at each input on its own. It depends on the
     true probabilities, so it is an assumption; without it, no bound follows.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least in the class.
+        loss: "hinge", "squared-hinge", "logistic" or "exponential".
+        intercept_bound: The limit on |b|.
+        minimizability_gap: The stated gap.
+
     Claim: the regret against Bayes, and so against the best in class, is at most the result.
     Source: Awasthi, Mao, Mohri and Zhong (2022); attribution unchecked. The proof is that of
         `convex_margin_regret`, with only the scores that the class reaches at every input.

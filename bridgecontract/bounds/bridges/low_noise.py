@@ -24,6 +24,12 @@ from bridgecontract.bounds.bridges.proper import (
 def massart_regret(excess: float, *, loss: str, margin: float) -> float:
     """Bound the regret in error rate when |2η − 1| ≥ margin at every input.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: A loss that `psi` knows.
+        margin: The least |2η − 1|, where η is an input's true probability of being positive.
+
     Claim: the regret is at most the result, which is linear in a small excess.
     Source: the least excess ψ(θ) of a regret θ is convex, so ψ(θ)/θ ≥ ψ(margin)/margin.
     Checked: 0 < margin ≤ 1, and the clauses of `psi`.
@@ -47,6 +53,15 @@ def massart_threshold_regret(
     """`massart_regret` for the cost of acting at a threshold t, when |η − t| ≥ margin throughout.
 
     The claim, proof and clauses are those of `massart_regret` and `threshold_regret`.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        margin: The least distance of an input's true probability η from the threshold.
+        false_positive: The cost of flagging a negative.
+        false_negative: The cost of missing a positive.
+        threshold: The least probability that is flagged. The cheapest one by default.
     """
     rule = ThresholdRule(
         false_positive=false_positive, false_negative=false_negative, threshold=threshold
@@ -70,6 +85,14 @@ def massart_threshold_regret(
 def tsybakov_regret(excess: float, *, loss: str, constant: float, exponent: float) -> float:
     """Bound the regret in error rate when P(0 < |2η − 1| ≤ t) ≤ constant·t^exponent for all t > 0.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: A loss that `psi` knows.
+        constant: The factor in the condition, where η is an input's true probability of being
+            positive.
+        exponent: The power in the condition.
+
     Claim: the regret is at most the result.
     Source: derived here. A regret θ is θ²/t plus θ − θ²/t. The first part is at most the excess
         over κt. The second is at most t/4, and positive only where θ < t. Any t is valid.
@@ -90,6 +113,13 @@ def score_margin_regret(excess: float, *, loss: str, margin: float, share_near: 
     """Bound the regret in error rate when the model's own probability p is rarely near ½.
 
     `share_near` is an upper bound on P(|2p − 1| < margin), which unlabeled rows can measure.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        margin: How small |2p − 1| must be to count as near.
+        share_near: The most that the share of such rows can be.
 
     Claim: the regret is at most the result.
     Source: derived here. A wrong sign with regret θ and g = |2p − 1| has excess e ≥ κ(θ + g)². So

@@ -73,6 +73,11 @@ def psi(excess: float, *, loss: str) -> float:
     "squared-hinge" (1 − z)₊², "modified-huber", "logistic" ln(1 + e^−z) in nats and "exponential"
     e^−z. "brier" is (p − y)² with labels 0 and 1, and decides at p = ½.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: One of the names above.
+
     Claim: the regret is at most the result. No smaller function of the excess is valid.
     Source: the ψ-transform of Bartlett, Jordan and McAuliffe (2006); attribution unchecked.
         `convex_margin_regret` has the proof, and these are its closed forms.
@@ -86,6 +91,11 @@ def psi(excess: float, *, loss: str) -> float:
 
 def convex_margin_regret(excess: float, *, loss: Callable[[float], float]) -> float:
     """`psi` for any convex loss of the margin z = label·score, given as a function.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: The loss as a function of the margin.
 
     Claim: the regret is at most the result, which is 1 for a loss that is not calibrated.
     Source: where a wrong sign has regret θ, convexity makes its loss at least φ(0). The right sign

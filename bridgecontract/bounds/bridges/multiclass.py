@@ -26,6 +26,11 @@ _SLOPE_GRID: Floats = 2.0 ** (np.arange(-20 * 128, 12 * 128 + 1) / 128)
 def multiclass_regret(excess: float, *, loss: str) -> float:
     """Bound the error rate of the most probable class above the Bayes error.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "cross-entropy" in nats, or "brier" summed over classes.
+
     Claim: the regret is at most the result, for any number of classes.
     Source: `cost_matrix_regret` with unit costs, where two rows differ by (1, −1, 0, …).
     Checked: the excess is finite and at least 0; the loss has an entry.
@@ -38,6 +43,14 @@ def multiclass_regret(excess: float, *, loss: str) -> float:
 
 def cost_matrix_regret(excess: float, *, loss: str, costs: ArrayLike) -> float:
     """Bound the cost per row above the Bayes cost, for costs[action][class].
+
+    The model takes the action of least expected cost under its own probabilities.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "cross-entropy" in nats, or "brier" summed over classes.
+        costs: One row for each action, and one column for each class.
 
     Claim: the regret is at most the result.
     Source: derived here. Let d be the chosen row of costs minus the best row, so that d·p ≤ 0 under

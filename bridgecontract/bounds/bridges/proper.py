@@ -105,6 +105,14 @@ def threshold_regret(
 ) -> float:
     """Bound the cost per row above the Bayes cost, given the excess of log loss or Brier loss.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        false_positive: The cost of flagging a negative.
+        false_negative: The cost of missing a positive.
+        threshold: The least probability that is flagged. The cheapest one by default.
+
     Claim: the regret is at most the result. At the cheapest threshold no smaller bound is valid;
         any other threshold adds its distance from the cheapest, times the sum of the costs.
     Source: a wrong action puts the threshold t between the reported and the true probability η,
@@ -131,6 +139,15 @@ def proper_loss_regret(
     threshold: float | None = None,
 ) -> float:
     """`threshold_regret` for any proper loss, given as the loss of reporting p for each label.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        if_positive: The loss of reporting the probability p for a positive row.
+        if_negative: The same for a negative row.
+        false_positive: The cost of flagging a negative.
+        false_negative: The cost of missing a positive.
+        threshold: The least probability that is flagged. The cheapest one by default.
 
     Claim: the regret is at most the result.
     Source: derived here, after Reid and Williamson (attribution unchecked). Let L(η, p) be the

@@ -13,6 +13,12 @@ def queue_regret(excess: float, *, loss: str, capacity: float) -> float:
     The queue takes the share `capacity` of rows with the highest probability. The bound also holds
     in expectation for the top k of each independent batch of N rows, with capacity k/N.
 
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        capacity: The share of rows that the queue takes.
+
     Claim: the regret is at most the result. No smaller bound is valid.
     Source: derived here. Wrongly queued and wrongly skipped rows have equal mass, at most
         m = min(capacity, 1 − capacity), and pair off. A pair is cheapest to misorder when both get
@@ -30,7 +36,14 @@ def queue_regret(excess: float, *, loss: str, capacity: float) -> float:
 
 
 def queue_precision_regret(excess: float, *, loss: str, capacity: float) -> float:
-    """`queue_regret` as the precision lost against the best ranking."""
+    """`queue_regret` as the precision lost against the best ranking.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        capacity: The share of rows that the queue takes.
+    """
     require(capacity > 0, f"precision needs a capacity above 0, got {capacity}")
     return min(1.0, pad_up(queue_regret(excess, loss=loss, capacity=capacity) / capacity))
 
@@ -38,7 +51,15 @@ def queue_precision_regret(excess: float, *, loss: str, capacity: float) -> floa
 def queue_recall_regret(
     excess: float, *, loss: str, capacity: float, prevalence_lower: float
 ) -> float:
-    """`queue_regret` as the recall lost, given a lower bound on the share of positive rows."""
+    """`queue_regret` as the recall lost, given a lower bound on the share of positive rows.
+
+    Args:
+        excess: The model's mean training loss on the population, minus the least that any function
+            has.
+        loss: "log" or "brier".
+        capacity: The share of rows that the queue takes.
+        prevalence_lower: The least that the share of positive rows can be.
+    """
     require(
         0 < prevalence_lower <= 1,
         f"prevalence_lower must be above 0 and at most 1, got {prevalence_lower}",

@@ -16,6 +16,12 @@ _GHOST_RATIOS = sorted({round(2 ** (step / 4)) for step in range(33)})
 def finite_class_deviation(*, n: int, class_size: int, loss_width: float, delta: float) -> float:
     """Bound the deviation over a finite class.
 
+    Args:
+        n: The number of rows.
+        class_size: The number of models.
+        loss_width: The greatest possible loss on a row, minus the least.
+        delta: The failure probability.
+
     Claim: with probability at least 1 − delta, every member's gap is at most the result.
     Source: Hoeffding's inequality, with a union bound over members and both tails.
     Checked: n ≥ 1, class_size ≥ 1, 0 < loss_width < ∞, 0 < delta < 1.
@@ -28,6 +34,12 @@ def finite_class_deviation(*, n: int, class_size: int, loss_width: float, delta:
 def countable_class_deviation(*, n: int, weight: float, loss_width: float, delta: float) -> float:
     """Bound the deviation of one member of a countable class, given its weight.
 
+    Args:
+        n: The number of rows.
+        weight: The member's share of `delta`.
+        loss_width: The greatest possible loss on a row, minus the least.
+        delta: The failure probability.
+
     Claim: with probability at least 1 − delta, every member's gap is at most its own result.
     Source: Hoeffding's inequality, with the share weight·delta for each member.
     Checked: 0 < weight ≤ 1, and the clauses of `finite_class_deviation`.
@@ -39,6 +51,12 @@ def countable_class_deviation(*, n: int, weight: float, loss_width: float, delta
 
 def vc_deviation(*, n: int, vc_dimension: int, loss_width: float, delta: float) -> float:
     """Bound the deviation over a class of binary decisions, for error rate or any costs.
+
+    Args:
+        n: The number of rows.
+        vc_dimension: The VC dimension of the class.
+        loss_width: The greatest possible loss on a row, minus the least.
+        delta: The failure probability.
 
     Claim: with probability at least 1 − delta, every member's gap is at most the result.
     Source: derived here. Draw m ghost rows and let N = n + m. By Jensen's inequality, the moment
@@ -78,6 +96,15 @@ def linear_class_deviation(
 
     Set `monotone` when, for each label, the loss only rises or only falls with the score, as
     logistic and hinge loss do.
+
+    Args:
+        n: The number of rows.
+        weight_norm: The limit on the norm of the coefficients and the intercept together.
+        input_norm: The limit on the norm of any row of the population.
+        lipschitz: The most that the loss changes for a unit change in the score.
+        loss_width: The greatest possible loss on a row, minus the least.
+        delta: The failure probability.
+        monotone: Whether the loss moves only one way with the score.
 
     Claim: with probability at least 1 − delta, every member's gap is at most the result.
     Source: with scores up to r = `score_bound`, symmetrization and contraction bound the expected

@@ -11,14 +11,21 @@ from bridgecontract.bounds.arguments import require_finite, require_non_negative
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
-    """One member of the class. `deviation` bounds |sample risk − risk|, for all members at once."""
+    """One member of the class. `deviation` bounds |sample risk − risk|, for all members at once.
+
+    Attributes:
+        name: What to call it.
+        sample_risk: Its mean loss on the rows.
+        penalty: What the selection adds to that.
+        deviation: The bound on its gap between sample risk and population risk.
+        risk: The population risk, where it is known.
+    """
 
     name: str
     sample_risk: float
     penalty: float = 0.0
     deviation: float = 0.0
     risk: float | None = None
-    """The population risk, where it is known."""
 
     def __post_init__(self) -> None:
         require_finite(sample_risk=self.sample_risk, risk=self.risk or 0.0)
@@ -31,11 +38,19 @@ class Candidate:
 
 @dataclass(frozen=True, kw_only=True)
 class OracleBound:
-    """The oracle bound at one comparator, with its terms kept apart."""
+    """The oracle bound at one comparator, with its terms kept apart.
+
+    Attributes:
+        comparator: The name of the member that the model is compared with.
+        comparator_risk: Its population risk or, where that is unknown, its sample risk plus its
+            deviation.
+        penalty: Its penalty.
+        deviation: Its deviation.
+        tolerance: How far the model's penalized objective may be above the least.
+    """
 
     comparator: str
     comparator_risk: float
-    """Its population risk or, where that is unknown, its sample risk plus its deviation."""
     penalty: float
     deviation: float
     tolerance: float
@@ -56,12 +71,22 @@ class OracleBound:
         return pad_up(self.comparator_risk - reference_risk)
 
     def excess_over(self, reference_risk: float) -> float:
-        """The bound on the returned model's risk minus a reference risk, such as the Bayes risk."""
+        """The bound on the returned model's risk minus a reference risk, such as the Bayes risk.
+
+        Args:
+            reference_risk: The risk to compare with.
+        """
         return pad_up(self.approximation(reference_risk) + self.regret)
 
 
 def oracle_risk(*, risk: float, penalty: float, deviation: float, tolerance: float) -> float:
     """Bound the returned model's risk through one comparator f: R(f) + pen(f) + b(f) + η.
+
+    Args:
+        risk: The comparator's population risk, R(f).
+        penalty: Its penalty, pen(f).
+        deviation: Its deviation, b(f).
+        tolerance: How far the model's training objective may be above the least in its class.
 
     Claim: on the event that |Rₙ − R| ≤ b for all members, the risk is at most the result.
     Source: R(model) ≤ Rₙ(model) + pen(model) ≤ Rₙ(f) + pen(f) + η ≤ R(f) + b(f) + pen(f) + η.
@@ -83,10 +108,24 @@ def oracle_bound(
 ) -> OracleBound:
     """The oracle bound over a table, at the named comparator or else at the one that bounds best.
 
+    Args:
+        candidates: Every member of the class.
+        returned: The name of the chosen one.
+        tolerance: How far the model's training objective may be above the least in its class.
+        comparator: The name of the member to compare with.
+
     Claim: as `oracle_risk`. One event covers all members, so choosing the comparator is free.
     Source: as `oracle_risk`.
     Checked: the tolerance is met; every penalty covers its deviation; known risks lie within it.
     Assumed: the deviations hold for all members at once.
+
+    Examples:
+        >>> from bridgecontract.bounds import Candidate, oracle_bound
+        >>> small = Candidate(name="small", sample_risk=0.1, deviation=0.02, penalty=0.02)
+        >>> large = Candidate(name="large", sample_risk=0.2, deviation=0.15, penalty=0.15)
+        >>> bound = oracle_bound([small, large], returned="large", tolerance=0.23)
+        >>> bound.comparator, round(bound.risk, 2), round(bound.regret, 2)
+        ('small', 0.39, 0.27)
     """
     tolerance = shown_tolerance(candidates, returned=returned, tolerance=tolerance)
     for member in candidates:
@@ -100,6 +139,11 @@ def shown_tolerance(candidates: Sequence[Candidate], *, returned: str, tolerance
     """Check a claimed tolerance against a table of the whole class, and return it.
 
     A claim that is short by rounding alone is accepted, and raised to cover the difference.
+
+    Args:
+        candidates: Every member of the class.
+        returned: The name of the chosen one.
+        tolerance: How far the model's training objective may be above the least in its class.
     """
     require_non_negative(tolerance=tolerance)
     chosen = _named(candidates, returned)

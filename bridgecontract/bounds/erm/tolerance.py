@@ -25,7 +25,13 @@ Regime = Literal["negligible", "comparable", "dominant"]
 
 @dataclass(frozen=True, kw_only=True)
 class Guarantee:
-    """An upper bound that holds always, except with probability `delta`, or in expectation."""
+    """An upper bound that holds always, except with probability `delta`, or in expectation.
+
+    Attributes:
+        value: The bound.
+        delta: The failure probability.
+        in_expectation: Whether it bounds only the mean over runs.
+    """
 
     value: float
     delta: float = 0.0
@@ -55,6 +61,10 @@ class ToleranceReview:
 def erm_excess(*, deviation: float, tolerance: float) -> float:
     """Bound the excess risk of an approximate minimizer by 2·deviation + tolerance.
 
+    Args:
+        deviation: A bound on the gap between sample risk and population risk, for every member.
+        tolerance: How far the model's training objective may be above the least in its class.
+
     Claim: R(model) − R(f) is at most the result for every f in the class, the best included.
     Source: R(model) ≤ Rₙ(model) + U ≤ Rₙ(f) + η + U ≤ R(f) + η + 2U.
     Checked: both terms are finite and at least 0.
@@ -66,6 +76,10 @@ def erm_excess(*, deviation: float, tolerance: float) -> float:
 
 def erm_guarantee(*, deviation: Guarantee, tolerance: Guarantee) -> Guarantee:
     """`erm_excess` where either term may be random.
+
+    Args:
+        deviation: A bound on the gap between sample risk and population risk, for every member.
+        tolerance: How far the model's training objective may be above the least in its class.
 
     Claim: failure probabilities add; if a term is a bound in expectation, so is the result.
     Source: the union bound, or linearity of expectation. The terms need not be independent.
@@ -90,6 +104,11 @@ def erm_guarantee(*, deviation: Guarantee, tolerance: Guarantee) -> Guarantee:
 def markov_upper(mean: float, *, floor: float, delta: float) -> float:
     """Turn a bound on an expectation into one that fails with probability at most delta.
 
+    Args:
+        mean: A bound on the expectation.
+        floor: The least value that the quantity can take.
+        delta: The failure probability.
+
     Claim: the quantity exceeds floor + (mean − floor)/delta with probability at most delta.
     Source: Markov's inequality for the quantity minus its floor.
     Checked: floor ≤ mean, 0 < delta < 1.
@@ -102,7 +121,12 @@ def markov_upper(mean: float, *, floor: float, delta: float) -> float:
 
 
 def mean_tolerance(summed: float, *, n: int) -> float:
-    """Restate a tolerance on a loss summed over n rows as one on the mean loss."""
+    """Restate a tolerance on a loss summed over n rows as one on the mean loss.
+
+    Args:
+        summed: The tolerance on the sum.
+        n: The number of rows.
+    """
     require_non_negative(summed=summed)
     require_count(n=n)
     return pad_up(summed / n)
@@ -112,6 +136,11 @@ def basic_inequality(
     *, comparator_penalty: float, returned_penalty: float, tolerance: float
 ) -> float:
     """Bound the unpenalized training gap that a gap on a penalized objective leaves.
+
+    Args:
+        comparator_penalty: The penalty of the member that the model is compared with.
+        returned_penalty: The model's own penalty.
+        tolerance: How far the model's training objective may be above the least in its class.
 
     Claim: Rₙ(returned) − Rₙ(comparator) is at most the result, which may be negative.
     Source: rearranging Rₙ(returned) + pen(returned) ≤ Rₙ(comparator) + pen(comparator) + η.
@@ -127,6 +156,10 @@ def basic_inequality(
 def parameter_distance(*, tolerance: float, curvature: float) -> float:
     """Bound the distance to the minimizer of the training objective by √(2·tolerance/curvature).
 
+    Args:
+        tolerance: How far the model's training objective may be above the least in its class.
+        curvature: The objective's constant of strong convexity.
+
     Claim: the returned parameters lie within the result of the minimizer.
     Source: a κ-strongly convex objective exceeds its minimum by at least κ·distance²/2.
     Checked: curvature > 0. Without curvature a small gap says nothing about distance.
@@ -138,7 +171,14 @@ def parameter_distance(*, tolerance: float, curvature: float) -> float:
 
 
 def review_tolerance(*, tolerance: float, statistical: float) -> ToleranceReview:
-    """Say whether more optimization is worthwhile, given the statistical term (2U for ERM)."""
+    """Say whether more optimization is worthwhile, given the statistical term (2U for ERM).
+
+    A tolerance of up to a tenth of that term is negligible. A larger one is comparable or dominant.
+
+    Args:
+        tolerance: How far the model's training objective may be above the least in its class.
+        statistical: The part of the bound that only more rows can shrink.
+    """
     require_non_negative(tolerance=tolerance, statistical=statistical)
     negligible_up_to = NEGLIGIBLE_SHARE * statistical
     regime: Regime = "comparable" if tolerance <= statistical else "dominant"
@@ -152,7 +192,12 @@ def review_tolerance(*, tolerance: float, statistical: float) -> ToleranceReview
 
 
 def tolerance_regime(*, tolerance_decay: float, statistical_decay: float) -> Regime:
-    """Compare a tolerance of order n^(−tolerance_decay) with the statistical term, as n grows."""
+    """Compare a tolerance of order n^(−tolerance_decay) with the statistical term, as n grows.
+
+    Args:
+        tolerance_decay: The exponent at which the tolerance shrinks.
+        statistical_decay: That of the statistical term, such as 0.5.
+    """
     require_finite(tolerance_decay=tolerance_decay, statistical_decay=statistical_decay)
     if tolerance_decay == statistical_decay:
         return "comparable"
@@ -160,7 +205,12 @@ def tolerance_regime(*, tolerance_decay: float, statistical_decay: float) -> Reg
 
 
 def sufficient_tolerance(*, deviation: float, limit: float) -> float | None:
-    """The largest tolerance at which `erm_excess` meets the limit; None if only more rows can."""
+    """The largest tolerance at which `erm_excess` meets the limit; None if only more rows can.
+
+    Args:
+        deviation: A bound on the gap between sample risk and population risk, for every member.
+        limit: The greatest excess that is acceptable.
+    """
     require_finite(limit=limit)
     if erm_excess(deviation=deviation, tolerance=0.0) > limit:
         return None

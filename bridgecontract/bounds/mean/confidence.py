@@ -31,8 +31,21 @@ def mean_upper(
 ) -> float:
     """Bound from above the expectation of independent values in the declared range [low, high].
 
-    `counts` repeats each value. On two values the default is the Clopper–Pearson bound. It needs
-    no lower end, so `low=-math.inf` is allowed. See `sample_upper` for the claim and its source.
+    On two values the default is the Clopper–Pearson bound. See `sample_upper` for the claim and its
+    source.
+
+    Args:
+        values: One value for each row. Their order does not matter.
+        low: The least possible value. The default method needs none, so `-math.inf` is allowed.
+        high: The greatest possible value. Declare it; do not read it from the rows.
+        confidence: The chance that the bound holds.
+        counts: How many rows each value stands for.
+        method: "gaffke", or "kl" for the wider classical bound.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> round(bc.bounds.mean_upper([0, 1], counts=[95, 5]), 4)
+        0.1023
     """
     delta = delta_of(confidence)
     sample = summarize(values, low=low, high=high, counts=counts)
@@ -48,7 +61,16 @@ def mean_lower(
     counts: Any = None,
     method: Method = "gaffke",
 ) -> float:
-    """The lower counterpart of `mean_upper`. It needs no upper end: `high=math.inf` is allowed."""
+    """The lower counterpart of `mean_upper`. It needs no upper end: `high=math.inf` is allowed.
+
+    Args:
+        values: One value for each row.
+        low: The least possible value. Declare it; do not read it from the rows.
+        high: The greatest possible value.
+        confidence: The chance that the bound holds.
+        counts: How many rows each value stands for.
+        method: "gaffke", or "kl" for the wider classical bound.
+    """
     delta = delta_of(confidence)
     sample = summarize(values, low=low, high=high, counts=counts)
     return sample_lower(sample, delta=delta, method=method)

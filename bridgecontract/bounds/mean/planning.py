@@ -60,6 +60,15 @@ def rows_needed(
     `expected` is a rate, or maps each loss in [low, high] to its probability. `at_least` makes the
     limit a lower one, as for recall; the rows are then those that the rate counts. A rate gets an
     exact binomial calculation, and any other law a normal approximation to its sample mean.
+
+    Args:
+        expected: What you expect the rows to show.
+        limit: The limit to meet.
+        at_least: Whether it is a lower limit.
+        low: The least possible loss.
+        high: The greatest possible loss.
+        confidence: The chance that the bound holds.
+        chance: How likely a sample of that size should be to pass.
     """
     delta = delta_of(confidence)
     require(0 < chance < 1, f"chance must lie between 0 and 1, as 0.8, got {chance}")

@@ -149,7 +149,11 @@ class ConvexMarginBridge(Evidence):
 
     @classmethod
     def of(cls, loss: Callable[[float], float]) -> Self:
-        """Tabulate a loss that is given as a function of the margin."""
+        """Tabulate a loss that is given as a function of the margin.
+
+        Args:
+            loss: The loss at the margin z = label·score.
+        """
         return cls(
             at_zero=float(loss(0.0)),
             margins=_STEPS,
@@ -187,7 +191,13 @@ class ProperLossBridge(Evidence):
         if_negative: Callable[[float], float],
         threshold: float,
     ) -> Self:
-        """Tabulate a loss that is given, for each label, as a function of the probability."""
+        """Tabulate a loss that is given, for each label, as a function of the probability.
+
+        Args:
+            if_positive: The loss of reporting the probability p for a positive row.
+            if_negative: The same for a negative row.
+            threshold: The least probability that the decision flags.
+        """
         require(0 < threshold < 1, f"threshold must lie between 0 and 1, got {threshold}")
         odds = [math.exp(sign * step) for step in _STEPS for sign in (-1, 1)]
         around = {threshold / (threshold + (1 - threshold) * factor) for factor in odds}

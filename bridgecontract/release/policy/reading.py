@@ -19,7 +19,12 @@ _KEYED_BY_NAMES = ("shares", "reference_counts")
 
 
 def load_policy(path: FilePath) -> Policy:
-    """Read a policy file. A malformed one raises an error that names the field."""
+    """Read a policy file. A malformed one raises an error that names the field.
+
+    Args:
+        path: The TOML file, of up to 1 MiB and 1,000 claims. Keys and enumerated values may be in
+            any letter case, with - or _.
+    """
     return read_toml(Policy, path)
 
 
