@@ -42,11 +42,12 @@ def certify(
             that can be measured.
         threshold: Flag a row when its probability, or else its decision function, is at least
             this. Without it, the decision is the model's own prediction.
-        comparator: A frozen model or its output, "best-in-class" or "bayes". The headline is then
-            the model's loss minus the comparator's.
+        comparator: A frozen model or its output, "best-threshold", "best-in-class" or "bayes". The
+            headline is then the model's loss minus the comparator's.
         approximation_error: Declares how much more training loss the best member of `model_class`
             has than the best function.
-        challenger: A fitted model that tries to refute that declaration.
+        challenger: Another fitted model, which shows how much a better model would save. It can
+            refute that declaration.
         batch_size: How many rows a module or a function gets at once. 256 by default.
         deployment_inputs: Unlabeled rows from deployment, as `X`. The model's output on them gives
             the size of the declared kind of shift.
@@ -83,6 +84,7 @@ def certify_predictions(
     threshold: float | None = None,
     *,
     comparator: Any = None,
+    challenger: Any = None,
     **keywords: Unpack[Options],
 ) -> Contract:
     """Make a contract from held-out labels and a model's output on the same rows.
@@ -92,8 +94,9 @@ def certify_predictions(
         scores: One score a row for the positive class, or predicted classes, or one column for
             each class, or a regression's predictions.
         threshold: The least score that is flagged. 0.5 by default for probabilities.
-        comparator: A second model's output in any of those forms. The headline is then the model's
-            loss minus the comparator's.
+        comparator: A second model's output in any of those forms, or "best-threshold" on the same
+            score, or "bayes". The headline is then the model's loss minus the comparator's.
+        challenger: Another model's output, which shows how much a better model would save.
 
     Examples:
         >>> import bridgecontract as bc
@@ -103,7 +106,9 @@ def certify_predictions(
         0.0169
     """
     options = read_options(keywords, Options)
-    return _public(contract_for_predictions(labels, scores, threshold, comparator, options))
+    return _public(
+        contract_for_predictions(labels, scores, threshold, comparator, challenger, options)
+    )
 
 
 @spelled_out

@@ -52,6 +52,7 @@ RECORDED = {
     "linear-class-deviation": ("certified", [0.39239156]),
     "proper-loss-bridge": ("certified", [0.0042456892]),
     "repeated-inputs": ("reference-bounded", [0.091780799, 0.44345731]),
+    "spans-of-a-score": ("certified", [0.400898, 0.2894217]),
     "stated-power": ("certified", [0.2]),
     "stated-table": ("certified", [0.1]),
     "stopping-test": ("reference-bounded", [0.05]),

@@ -14,6 +14,7 @@ from benchmarks.audit import (
     kmeans,
     many_classes,
     shifts,
+    spans,
     statistics,
     strata,
     training,
@@ -35,6 +36,7 @@ TOPICS = {
     "Deviation": deviation.CASES,
     "Excess risk": excess.CASES + many_classes.CASES,
     "Fitted models": training.CASES + kmeans.CASES,
+    "Spans of any model": spans.CASES,
     "Convergence": convergence.CASES,
 }
 CASES = {case.name: case for cases in TOPICS.values() for case in cases}

@@ -183,7 +183,7 @@ CASES = [
     _case(
         "repeated inputs",
         partial(_repeated_inputs, None),
-        covers=["repeated-inputs/1"],
+        covers=["bayes-regret/1"],
         fault=TooTight(0.4),
     ),
     _case(

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from bridgecontract.base.rounding import add_deltas, add_up
 from bridgecontract.evaluation.limits import is_unbreakable, worst_possible
 from bridgecontract.evaluation.result import ClaimResult, Gap, LimitStatus, Verdict
-from bridgecontract.evaluation.routes import Bridge, name_of
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, outcomes_of
+from bridgecontract.evaluation.routes import Bridge, Route, name_of
+from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD, IDEALS, outcomes_of
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.shift import Ball, NoShift
+from bridgecontract.records.spans import ShiftSpan
 from bridgecontract.rules.links import Reading, Term
 
 
@@ -36,10 +38,12 @@ def settle(bridge: Bridge, claim: Claim) -> Settled:
         status: LimitStatus = "no-limit" if claim.limit is None else "undecided"
         return Settled(ClaimResult(claim, Verdict.OPEN, status), Reading(), attempt.gaps + gaps)
 
-    if claim.comparator in (BAYES, BEST_IN_CLASS):
+    if claim.comparator in IDEALS:
         reading = _within_own_risk(bridge, claim, reading, attempt.route[-1].gives.population)
     sign = sign_of(claim)
     status, lower = _against_limit(claim, decision, reading)
+    if status == "undecided" and (shown := _regret_floor(bridge, claim, attempt.route)):
+        status, lower = "refuted" if shown > (claim.limit or 0) else status, shown
     estimate = reading.rows.estimate if reading.rows else None
     result = ClaimResult(
         claim=claim,
@@ -96,10 +100,30 @@ def _within_own_risk(bridge: Bridge, claim: Claim, regret: Reading, population: 
     cap = add_up(risk.upper, -outcomes_of(contract.decision, "risk").low)
     if cap >= regret.upper:
         return regret
-    saved, loss = cap - regret.upper, contract.decision.target.loss
-    term = Term("own risk", risk.places[0], saved, loss, saved, "Label more held-out rows.")
     places = tuple(dict.fromkeys(regret.places + risk.places))
-    return replace(regret, upper=cap, terms=(*regret.terms, term), places=places)
+    return replace(regret, upper=cap, terms=_shrunk(regret.terms, cap), places=places)
+
+
+def _shrunk(terms: tuple[Term, ...], total: float) -> tuple[Term, ...]:
+    """Amounts that add up to a lesser bound. The shift gives way first, and then the rest alike."""
+    rest = math.fsum(term.amount for term in terms if term.name != "shift")
+    kept, shift = min(1.0, total / rest) if rest > 0 else 0.0, max(0.0, total - rest)
+    return tuple(
+        replace(term, value=shift, amount=shift)
+        if term.name == "shift"
+        else replace(term, amount=term.amount * kept)
+        for term in terms
+    )
+
+
+def _regret_floor(bridge: Bridge, claim: Claim, route: Route) -> float | None:
+    """A lower bound from the route's own evidence, if the declared shift allows no shift at all."""
+    last = bridge.standings[route[-1].place].context.span
+    if isinstance(last, ShiftSpan) and not isinstance(last.evidence, NoShift | Ball):
+        return None
+    name = {BEST_THRESHOLD: "threshold", BAYES: "bayes"}.get(claim.comparator or "", "")
+    found = (link.brackets().get(name) for link in route if link.brackets)
+    return next((each.lower for each in found if each), None)
 
 
 def _against_limit(

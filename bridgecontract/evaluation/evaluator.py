@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import product
 
 from bridgecontract.base.rounding import add_deltas, confidence_of
+from bridgecontract.evaluation.causes import causes_of
 from bridgecontract.evaluation.claims import Settled, ledger_of, settle
 from bridgecontract.evaluation.gaps import ranked_gaps
 from bridgecontract.evaluation.joints import SHIFT, TRAINING_SPANS
@@ -17,7 +18,7 @@ from bridgecontract.evaluation.result import (
 )
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.standing import Circumstances, Standing, clauses_of, review
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 
@@ -42,6 +43,7 @@ def evaluate(contract: ContractRecord, circumstances: Circumstances) -> Evaluati
         ),
         gaps=gaps,
         partial=None if used.intersection(TRAINING_SPANS) else _partial(bridge),
+        causes=causes_of(bridge, [each.result for each in settled]),
     )
 
 
@@ -55,7 +57,7 @@ def _confidence(contract: ContractRecord, settled: Sequence[Settled]) -> float |
         chose = any(getattr(each.evidence, "selected_from", None) for each in contract.measurements)
         costs: dict[bool, float] = {}
         for each in bounded:
-            kind = chose and each.result.claim.comparator in (BAYES, BEST_IN_CLASS)
+            kind = chose and each.result.claim.comparator in IDEALS
             costs[kind] = max(costs.get(kind, 0.0), each.result.delta)
         return confidence_of(add_deltas(costs.values()))
     events = {event: delta for each in bounded for event, delta in each.reading.charges.items()}

@@ -46,7 +46,12 @@ def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]
             yield Gap("limit-unbreakable", place, *cause_and_step)
         if result.status == "refuted":
             message = "The rows show that the limit is broken, so more rows will not help."
-            yield Gap("limit-refuted", place, message, _advice(result, "sampling", UNLABELED))
+            yield Gap(
+                "limit-refuted",
+                place,
+                message,
+                _advice(result, "sampling", "estimation", UNLABELED),
+            )
     undecided = [(place, result) for place, result in bounded if result.status == "undecided"]
     for rank, (place, result) in enumerate(undecided):
         step = _advice(result) if result.estimate is None else _advice(result, "sampling")

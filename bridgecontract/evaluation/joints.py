@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bridgecontract.evaluation.result import Gap
 from bridgecontract.evaluation.routes import Bridge
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BEST_IN_CLASS, IDEALS
 from bridgecontract.records.claims import Claim
 from bridgecontract.rules.links import Port
 
@@ -42,7 +42,7 @@ _TO_MATCH = {
 def gaps_to_reference(bridge: Bridge, claim: Claim, place: str) -> Iterator[Gap]:
     """For a claim that no chain of the right types bounds on the reference population."""
     goal = bridge.goal(claim, bridge.contract.decision.reference)
-    needs_spans = claim.comparator in (BAYES, BEST_IN_CLASS)
+    needs_spans = claim.comparator in IDEALS
     measured = [
         where
         for where, standing in bridge.standings.items()

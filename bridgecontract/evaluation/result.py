@@ -139,6 +139,20 @@ class Partial:
 
 
 @dataclass(frozen=True)
+class Cause:
+    """A part of the model's mean loss, or of the bound on it. No claim rests on it."""
+
+    name: str
+    """One of "noise", "threshold" or "model"; or "shift" or "sampling", which add to the bound."""
+    lower: float | None
+    upper: float | None
+    confidence: float | None
+    """With which each end holds on its own."""
+    best: float | None = None
+    """Roughly, the best threshold on the held-out rows."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """A contract's standing at one time."""
 
@@ -155,6 +169,8 @@ class Evaluation:
     partial: Partial | None
     deadline: datetime | None = None
     """When the contract grows too old for the policy that it was held to."""
+    causes: tuple[Cause, ...] = ()
+    """Where the error comes from, if the evidence can tell."""
 
     @property
     def at(self) -> datetime:

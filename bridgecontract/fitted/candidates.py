@@ -43,6 +43,7 @@ def contract_for_candidates(
         "counts" not in options and options.get("weight_by") != "row",
         'candidates take neither counts= nor weight_by="row": pass each row, and weight by cluster',
     )
+    require("repeat_labels" not in options, "repeat_labels= does not apply to candidates")
     options["model_class"] = Candidates(list(models))
     named = None if chosen is None else name_of(chosen)
     require(named is None or named in models, f"chosen={chosen!r} is not in {list(models)[:10]}")

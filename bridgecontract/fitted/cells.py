@@ -9,43 +9,44 @@ from numpy.typing import NDArray
 from bridgecontract.base.arrays import Ints
 from bridgecontract.base.rounding import round_up
 from bridgecontract.bounds.excess.cells import cell_gains
+from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.guards.training import columns_of
-from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.tally import Tally
+from bridgecontract.heldout.readers.arrays import Arrays
+from bridgecontract.heldout.repeats import Labels, codes_of_labels
+from bridgecontract.heldout.request import Request
 from bridgecontract.metrics.catalog import outcomes_of
-from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, TargetLoss
 from bridgecontract.records.decision import MAX_NAMES, Decision
-from bridgecontract.records.evidence.approximation import RepeatedInputs
 
 # With fewer rows to a distinct input, the best rule on the sample mostly recalls single labels.
 ROWS_PER_CELL = 4
 _MAX_DENSE_ENTRIES = 10**8
-_Tabled = ErrorRate | Costs | CostMatrix
 
 
-def inputs_repeat(inputs: Any, decision: Decision) -> bool:
+def inputs_repeat(inputs: Any) -> bool:
     """Whether rows like these would give the evidence."""
     rows = inputs.shape[0] if hasattr(inputs, "shape") else len(inputs)
-    return isinstance(decision.target, _Tabled) and _cells_of(inputs, rows=rows) is not None
+    return _cells_of(inputs, rows=rows) is not None
 
 
-def repeated_inputs(inputs: Any, scored: Scored, decision: Decision) -> RepeatedInputs | None:
-    """The evidence, or None where inputs rarely repeat or the loss has no table."""
-    target: TargetLoss = decision.target
+def repeated_inputs(
+    inputs: Any, source: Arrays, request: Request, decision: Decision
+) -> dict[str, Any]:
+    """The fields that they add to `BayesRegret`: none where inputs rarely repeat."""
+    scored = scored_whole(source.whole, request)
     counts = scored.batch.counts
-    rows = len(scored.batch) if counts is None else int(counts.sum())
-    cells = _cells_of(inputs, rows=rows) if isinstance(target, _Tabled) else None
+    cells = _cells_of(inputs, rows=source.rows if counts is None else int(counts.sum()))
     if cells is None:
-        return None
-    keys = {"cell": cells, "label": scored.labels, "action": scored.read("actions")}
-    alike = Tally.of(keys, counts).merged()
-    labels, actions = alike.column("label"), np.arange(len(decision.class_names))
-    advantages = target.losses(labels, alike.column("action"))[:, None] - target.losses(
-        labels[:, None], actions
-    )
-    width = outcomes_of(decision, "regret").high
-    gains = cell_gains(alike.column("cell"), advantages / width, alike.rows)
-    return RepeatedInputs(n=rows, cells=int(cells.max()) + 1, gains=tuple(map(round_up, gains)))
+        return {}
+    codes, actions, kinds = codes_of_labels(scored), scored.read("actions"), cells
+    for column in (actions, *np.sort(codes, axis=0) + 1):
+        keys = kinds * (len(decision.class_names) + 1) + column
+        _, alike, kinds = np.unique(keys, return_index=True, return_inverse=True)
+    labels, width = Labels(codes[:, alike], decision.target), outcomes_of(decision, "regret").high
+    own = labels.mean_loss(actions[alike])
+    others = [labels.mean_loss(action) for action in range(len(decision.class_names))]
+    advantages = ((own - np.array(others)).T / width).clip(-1, 1)
+    gains = cell_gains(cells[alike], advantages, np.bincount(kinds, counts).astype(np.int64))
+    return {"cells": int(cells.max()) + 1, "gains": tuple(map(round_up, gains))}
 
 
 def _cells_of(inputs: Any, *, rows: int) -> Ints | None:

@@ -7,18 +7,19 @@ import numpy as np
 
 from bridgecontract.base.arrays import without_tensor
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import fold
 from bridgecontract.fitted.networks import Network, as_model, pair_from_loader
 from bridgecontract.fitted.outputs import (
+    classes_of_model,
     is_model,
     model_digest,
     name_of_model,
     outputs_of,
     scoring_method,
 )
-from bridgecontract.fitted.spans import cell_measurements, training_spans
+from bridgecontract.fitted.spans import spans_of
 from bridgecontract.heldout.deployment import with_deployment_outputs
 from bridgecontract.heldout.guards.training import columns_of, read_pair
+from bridgecontract.heldout.ideals import Ideals
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.readers.arrays import Arrays, as_digested, digest_of
@@ -28,9 +29,12 @@ from bridgecontract.heldout.request import (
     ROW_KEYWORDS,
     SCORES,
     Request,
+    decisions_role,
+    ideal_named,
     scorers_of,
+    second_model,
 )
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
@@ -72,41 +76,47 @@ def contract_for_model(
         require(approximation_error is challenger is None, "k-means has no Bayes comparator")
         return certify_codebook(model, holdout, train, comparator=comparator, options=options)
     inputs, labels = read_pair(holdout, "holdout")
-    ideal = fold(comparator) if isinstance(comparator, str) else None
+    ideal = ideal_named(comparator)
     require(
-        ideal in (None, BAYES, BEST_IN_CLASS),
-        f'comparator= takes a fitted model, "best-in-class" or "bayes", got {ideal!r}',
+        ideal or not isinstance(comparator, str),
+        'comparator= takes a fitted model, "best-threshold", "best-in-class" or "bayes", '
+        f"got {comparator!r}",
     )
     require(
         is_model(model),
         "the model has no predict, and cannot be called. Use certify_predictions instead",
     )
-    models = [model] if ideal or comparator is None else [model, comparator]
-    asked = _request(models, threshold, options, ideal)
-    source, request = rows_scored_by(models, inputs, labels, asked)
+    # Within a declared class, the challenger is judged by the training loss.
+    has_class = train is not None and "model_class" in options
+    rival = None if has_class else challenger
+    second = second_model(None if ideal else comparator, rival)
+    models = [model] if second is None else [model, second]
+    asked = _request(models, threshold, options, ideal, has_challenger=rival is not None)
+    adds_scores = _needs_scores_too(model, asked)
+    asked = replace(asked, also_reads=("scores",)) if adds_scores else asked
+    called = _CALLED if rival is None else _CALLED | {COMPARATOR: "the challenger"}
+    source, request = rows_scored_by(models, inputs, labels, asked, called)
     if deployment_inputs is not None:
         _, deployed = outputs_of(model, "the model", asked.scorers[0], deployment_inputs, asked)
         request = with_deployment_outputs(request, deployed)
-    outputs = digest_of(as_digested(source.whole[SCORES]))
-    held_out = HeldOut(source, request, outputs_digest=outputs)
+    judged = source.whole[decisions_role(SCORES) if adds_scores else SCORES]
+    outputs = digest_of(as_digested(judged))
+    held_out = HeldOut(source, request, outputs_digest=outputs, has_inputs=True)
     if train is not None:
         held_out.require_unseen(inputs, read_pair(train, "train")[0])
-    draft = held_out.draft
-    spans = training_spans(
+    found = spans_of(
         model,
-        draft,
+        held_out,
+        source,
         # No span weighs the held-out rows, or does without their labels.
         train=None if options.keys() & {"sample_weight", "missing_labels"} else train,
         holdout=holdout,
         approximation_error=approximation_error,
-        challenger=challenger,
+        challenger=challenger if has_class else None,
     )
-    return draft.contract(
-        measurements=[
-            *held_out.measurements(),
-            *cell_measurements(inputs, source, request, draft, spans),
-        ],
-        spans=spans,
+    return held_out.draft.contract(
+        measurements=[*held_out.measurements(), *found.measurements],
+        spans=found.spans,
         name=name_of_model(model),
         digest=None if "model_file" in options else model_digest(model),
         reference_counts=held_out.census.reference_counts(),
@@ -114,7 +124,12 @@ def contract_for_model(
 
 
 def _request(
-    models: list[Any], threshold: float | None, options: Options, ideal: str | None
+    models: list[Any],
+    threshold: float | None,
+    options: Options,
+    ideal: str | None,
+    *,
+    has_challenger: bool,
 ) -> Request:
     """A fitted comparator shares the threshold and `scores_are` only with a model of its kind."""
     *others, last = scorers_of(threshold, options, compared=len(models) > 1)
@@ -122,7 +137,17 @@ def _request(
         last = replace(last, kind=options.get("comparator_scores_are"))
         if last.borrows_threshold:
             last = replace(last, threshold=None, borrows_threshold=False)
-    return Request(options, (*others, last), ideal)
+    return Request(options, (*others, last), ideal, has_challenger=has_challenger)
+
+
+def _needs_scores_too(model: Any, request: Request) -> bool:
+    """Whether thresholds on a score are to be tried, where only predictions would be asked for."""
+    if request.reads != {"actions"} or request.scorers[0].threshold is not None:
+        return False
+    is_claimed = any(claim.comparator == BEST_THRESHOLD for claim in request.claims)
+    methods = ("predict_proba", "decision_function") if is_claimed else ("predict_proba",)
+    is_binary = len(classes_of_model(model) or ()) == 2
+    return Ideals(request).is_wanted and is_binary and scoring_method(model) in methods
 
 
 def rows_scored_by(

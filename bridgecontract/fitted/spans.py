@@ -1,75 +1,72 @@
-"""What `certify` adds for the comparators that no model stands for: best in class, and Bayes."""
+"""What `certify` adds for the comparators that no model stands for."""
 
 from numbers import Real
 from typing import Any
 
 from bridgecontract.base.errors import InputError, MissingExtraError, UnsupportedModelError, require
-from bridgecontract.base.rounding import split_delta
 from bridgecontract.fitted.cells import inputs_repeat, repeated_inputs
-from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.guards.training import read_pair
+from bridgecontract.heldout.ideals import Found
+from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import Arrays
-from bridgecontract.heldout.request import Request
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.heldout.request import REPEATS
+from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.evidence.base import Unknown
 from bridgecontract.records.fields import Unit
-from bridgecontract.records.spans import EstimationSpan, Measurement, OptimizationSpan, Spans
+from bridgecontract.records.spans import EstimationSpan, OptimizationSpan, Spans
 
 
-def training_spans(
+def spans_of(
     model: Any,
-    draft: Draft,
+    held_out: HeldOut,
+    source: Arrays,
     *,
     train: tuple[Any, Any] | None,
     holdout: tuple[Any, Any],
     approximation_error: float | DeclaredApproximation | None,
     challenger: Any,
-) -> Spans:
-    """Fill the spans that can be measured. One that cannot be is unknown, with the reason."""
-    declared = _declaration(approximation_error)
+) -> Found:
+    """The spans within a declared class, or else those of the thresholds on the model's score.
+
+    What the held-out rows alone show is then a measurement beside the former.
+    """
+    draft, declared = held_out.draft, _declaration(approximation_error)
+    has_class = train is not None and draft.decision.model_class is not None
     require(
-        (declared is None and challenger is None)
-        or (train is not None and draft.decision.model_class is not None),
-        "approximation_error= and challenger= are about a class: pass train= and model_class= too",
+        declared is None or has_class,
+        "approximation_error= is about a class: pass train= and model_class= too",
     )
-    if train is None:
-        return Spans()
-    # Decided on the training rows, so that the split of delta does not depend on the held-out ones.
-    if declared and draft.rests_on_spans and inputs_repeat(train[0], draft.decision):
-        draft.span_routes = 2
+    found, uses_rows = Found(Spans(), []), held_out.ideals.is_wanted
+    if uses_rows and declared and train is not None:
+        # Settled without the held-out rows, so that the split of delta does not depend on them.
+        uses_rows = (
+            REPEATS in draft.options
+            or any(claim.comparator == BEST_THRESHOLD for claim in draft.claims)
+            or inputs_repeat(train[0])
+        )
+        draft.span_routes = 1 + uses_rows
+    if uses_rows:
+        inputs, request = read_pair(holdout, "holdout")[0], held_out.census.counted.request
+        cells = repeated_inputs(inputs, source, request, draft.decision)
+        found = held_out.ideals.measure(
+            held_out.census,
+            draft,
+            held_out.rows,
+            held_out.clauses,
+            cells=cells,
+            as_spans=not has_class,
+        )
+    if train is None or found.spans.estimation:
+        return found
     try:
         from bridgecontract.fitted.estimators.training_spans import TrainingSpans
 
-        return TrainingSpans(model, train, holdout, draft, declared, challenger).measure()
+        spans = TrainingSpans(model, train, holdout, draft, declared, challenger).measure()
     except (UnsupportedModelError, MissingExtraError) as reason:
-        return _unknown_spans(str(reason), draft)
-
-
-def cell_measurements(
-    inputs: Any, source: Arrays, request: Request, draft: Draft, spans: Spans
-) -> list[Measurement]:
-    """Where inputs repeat, they bound the regret too.
-
-    Beside spans that close, they need a budget that was set aside for them.
-    """
-    wanted = sorted({claim.comparator for claim in draft.claims} & {BAYES, BEST_IN_CLASS}, key=str)
-    chain = (spans.estimation, spans.calibration, spans.approximation)
-    closes = all(span and not isinstance(span.evidence, Unknown) for span in chain)
-    if not wanted or (closes and draft.span_routes == 1):
-        return []
-    if "clusters" in request.options:
-        return []
-    evidence = repeated_inputs(inputs, scored_whole(source.whole, request), draft.decision)
-    if evidence is None:
-        return []
-    delta = split_delta(draft.span_delta, len(wanted))
-    fields = draft.fields(evidence, delta=delta, population=draft.sampled_population)
-    unit = Unit(draft.decision.target.loss)
-    return [
-        Measurement(quantity="regret", unit=unit, comparator=name, evidence=evidence, **fields)
-        for name in wanted
-    ]
+        spans = _unknown_spans(str(reason), draft)
+    return Found(spans, found.measurements)
 
 
 def _declaration(error: object) -> DeclaredApproximation | None:
@@ -83,7 +80,7 @@ def _declaration(error: object) -> DeclaredApproximation | None:
 def _unknown_spans(reason: str, draft: Draft) -> Spans:
     unit = Unit(draft.decision.target.loss)
     gap = Unknown(f"Rely on held-out rows, or state a gap with its source. Here, {reason}."[:2000])
-    excess = Unknown("Compare with a frozen model: a class's best member needs a linear model.")
+    excess = Unknown('Compare with "best-threshold": a class\'s best member needs a linear model.')
     return Spans(
         optimization=OptimizationSpan(
             quantity="objective-gap", unit=unit, evidence=gap, **draft.fields(gap)

@@ -1,6 +1,5 @@
 """Rows as checked NumPy columns. Every source is accepted and refused by the same checks."""
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,9 +12,17 @@ from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.sample import MAX_ROWS
 from bridgecontract.heldout.blanks import pointing_to_the_keyword, without_blanks
-from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse, role_of
+from bridgecontract.heldout.columns import (
+    Categories,
+    categories_of,
+    names_with_gaps,
+    numbers_of,
+    refuse,
+    role_of,
+    roles_of,
+)
 from bridgecontract.heldout.keys import Keys, keys_of
-from bridgecontract.heldout.request import LABELS, Request, Scorer, decisions_role
+from bridgecontract.heldout.request import LABELS, REPEATS, Request, Scorer, decisions_role
 from bridgecontract.heldout.source import Cells, Chunk, Coded
 from bridgecontract.metrics.targets import RangedLoss
 from bridgecontract.records.decision import MAX_NAMES
@@ -50,6 +57,8 @@ class Batch:
     """By role, where there are several columns of groups. `groups` is then None, or one of them."""
     blanks: tuple[Bools, ...] = ()
     """With `missing_labels`: the rows with no label, or else with no value from each model."""
+    repeats: tuple[Coded, ...] = ()
+    """Further labels by name, with None for a gap."""
 
     @classmethod
     def of(cls, chunk: Chunk, request: Request) -> Self:
@@ -71,6 +80,10 @@ class Batch:
             weights=_weights(chunk["sample_weight"], request) if "sample_weight" in chunk else None,
             counts=counts_of(chunk) if "counts" in chunk else None,
             blanks=blanks,
+            repeats=tuple(
+                names_with_gaps(chunk[role], role, request.declared_classes)
+                for role in roles_of(REPEATS, chunk)
+            ),
             **keys,
         )
 
@@ -88,8 +101,7 @@ def _labels(cells: Cells, request: Request) -> Categories | Floats:
 
 def _output(chunk: Chunk, scorer: Scorer, request: Request) -> Output:
     role, target = scorer.role, request.target
-    roles = itertools.takewhile(chunk.__contains__, (role_of(role, k) for k in itertools.count()))
-    cells, *others = (chunk[each] for each in roles)
+    cells, *others = (chunk[each] for each in roles_of(role, chunk))
     if others:
         cells = np.column_stack(
             [numbers_of(c, role_of(role, k)) for k, c in enumerate([cells, *others])]

@@ -111,7 +111,7 @@ class Census:
         constant = self._constant(masses)
         return Observed(
             model=model,
-            comparator=next(iter(rivals), None),
+            comparator=None if self.counted.request.has_challenger else next(iter(rivals), None),
             constant=constant and _short(constant.loss),
             constant_action=constant and constant.action,
         )

@@ -4,7 +4,7 @@ import itertools
 import math
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -59,6 +59,12 @@ def role_of(role: str, column: int) -> str:
     return f"{role}[{column}]" if column else role
 
 
+def roles_of(role: str, chunk: Container[str]) -> list[str]:
+    """One for each of the columns that a chunk has for a role."""
+    roles = (role_of(role, column) for column in itertools.count())
+    return list(itertools.takewhile(chunk.__contains__, roles))
+
+
 def numbers_of(
     cells: Cells, role: str, low: float = -math.inf, high: float = math.inf, cause: str = ""
 ) -> Floats:
@@ -81,7 +87,7 @@ def categories_of(
 ) -> Categories:
     """1, 1.0 and True are one name. So are "north" and "north ", unless both are declared."""
     column = cells if isinstance(cells, Coded) else coded(cells, role)
-    spelled = {_tidy(name): name for name in declared} | {name: name for name in declared}
+    spelled = _spellings(declared)
     values = [_value(each, spelled, spell_booleans) for each in column.values]
     if None in values:
         missing = np.array([value is None for value in values])[column.codes]
@@ -101,6 +107,18 @@ def categories_of(
     position: dict[Value | None, int] = {value: code for code, value in enumerate(distinct)}
     lookup = [position.get(value, 0) for value in values]
     return Categories(np.array(lookup, np.min_scalar_type(len(distinct)))[column.codes], distinct)
+
+
+def names_with_gaps(cells: Cells, role: str, declared: Iterable[str]) -> Coded:
+    """Each value as the name of its class, or None where the cell is empty."""
+    column = cells if isinstance(cells, Coded) else coded(cells, role)
+    spelled = _spellings(declared)
+    values = (_value(each, spelled, False) for each in column.values)
+    return Coded(column.codes, [None if value is None else str(value) for value in values])
+
+
+def _spellings(declared: Iterable[str]) -> dict[str, str]:
+    return {_tidy(name): name for name in declared} | {name: name for name in declared}
 
 
 def in_order(values: Iterable[Value]) -> tuple[Value, ...]:

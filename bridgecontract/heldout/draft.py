@@ -11,7 +11,7 @@ from bridgecontract.base.rounding import add_deltas, delta_of, round_down, split
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.limits import require_breakable
 from bridgecontract.heldout.request import claims_of
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.base import Evidence
@@ -80,7 +80,7 @@ class Draft:
     @property
     def rests_on_spans(self) -> bool:
         """Whether a claim needs the first four spans."""
-        return any(claim.comparator in (BAYES, BEST_IN_CLASS) for claim in self.claims)
+        return any(claim.comparator in IDEALS for claim in self.claims)
 
     @property
     def span_delta(self) -> float:
@@ -169,7 +169,7 @@ class Draft:
         direct = {
             claim.statement if claim.group is None else (claim.topic, claim.view, claim.side)
             for claim in self.claims
-            if claim.comparator not in (BAYES, BEST_IN_CLASS)
+            if claim.comparator not in IDEALS
         }
         # A bound without rows is shifted with the help of the reference risk and shares.
         leans_on_risk = isinstance(self.shift, LikelihoodRatio | Mixture)

@@ -20,6 +20,7 @@ from bridgecontract.heldout.guards.ids import IdGuard
 from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
+from bridgecontract.heldout.ideals import Ideals
 from bridgecontract.heldout.macro_f1 import MacroF1Measure
 from bridgecontract.heldout.means import MeanMeasure
 from bridgecontract.heldout.ranking import RankingMeasure
@@ -73,6 +74,7 @@ class HeldOut:
         is_frame: bool = False,
         outputs_digest: str | None = None,
         selected: bool = False,
+        has_inputs: bool = False,
     ) -> None:
         """`also` counts whatever else the caller needs from the same pass."""
         self._source, self._request, self._also = source, request, also
@@ -94,6 +96,7 @@ class HeldOut:
         if "missing_labels" in request.options:
             require_suited(request)
             self._measures = {t: range_measure(m, t.metric) for t, m in self._measures.items()}
+        self.ideals = Ideals(request, has_inputs=has_inputs)
         counting.locating(source, request, self._read)
         self.draft = Draft(
             self.census.decision,
@@ -124,6 +127,7 @@ class HeldOut:
             prints,
             *guards,
             *splits,
+            *self.ideals.counters,
             *self._also,
             *filter(None, [self._deployment]),
         )
@@ -186,7 +190,12 @@ class HeldOut:
 
     def contract(self) -> ContractRecord:
         """For rows that are all there is."""
-        return self.draft.contract(measurements=self.measurements())
+        found = self.ideals.measure(self.census, self.draft, self.rows, self.clauses)
+        return self.draft.contract(
+            measurements=[*self.measurements(), *found.measurements],
+            spans=found.spans,
+            reference_counts=self.census.reference_counts(),
+        )
 
 
 def _knows_weights(topic: Topic) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from bridgecontract.base.errors import require
+from bridgecontract.heldout.columns import role_of
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import (
@@ -13,34 +14,49 @@ from bridgecontract.heldout.readers.arrays import (
     as_digested,
     cells_of,
     headings_of,
+    label_columns,
     require_aligned,
 )
 from bridgecontract.heldout.request import (
     COMPARATOR,
     LABELS,
+    REPEATS,
     SCORES,
     Request,
+    ideal_named,
     scorers_of,
+    second_model,
     with_own_loss,
 )
 from bridgecontract.heldout.source import Cells
+from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
 
 
 def contract_for_predictions(
-    labels: Any, scores: Any, threshold: float | None, comparator: Any, options: Options
+    labels: Any,
+    scores: Any,
+    threshold: float | None,
+    comparator: Any,
+    challenger: Any,
+    options: Options,
 ) -> ContractRecord:
-    require(not isinstance(comparator, str), "comparator= takes a second set of scores here")
-    given = {LABELS: labels, SCORES: scores} | _compared(comparator)
-    scorers = scorers_of(threshold, options, compared=comparator is not None)
-    request = Request(
-        options, tuple(replace(s, headings=headings_of(given[s.role])) for s in scorers)
+    ideal = ideal_named(comparator)
+    require(
+        ideal in (BAYES, BEST_THRESHOLD) or not isinstance(comparator, str),
+        'comparator= takes a second set of scores here, or "best-threshold" or "bayes"',
     )
+    second = second_model(None if ideal else comparator, challenger)
+    given = {LABELS: labels, SCORES: scores} | _compared(second)
+    scorers = scorers_of(threshold, options, compared=second is not None)
+    scorers = tuple(replace(s, headings=headings_of(given[s.role])) for s in scorers)
+    request = Request(options, scorers, ideal, has_challenger=challenger is not None)
     require(request.target.reads != "losses", "for a loss of your own, call certify_losses")
     chunk = chunk_of(given, request)
     content = [as_digested(chunk[LABELS]), as_array(scores, SCORES)]
-    return HeldOut(Arrays(chunk, content), request).contract()
+    called = {COMPARATOR: "challenger"} if request.has_challenger else {}
+    return HeldOut(Arrays(chunk, content, called), request).contract()
 
 
 def contract_for_losses(losses: Any, comparator: Any, options: Options) -> ContractRecord:
@@ -58,6 +74,9 @@ def chunk_of(given: Mapping[str, Any], request: Request, **indexed: Any) -> dict
     So must anything `indexed`, which is not read.
     """
     columns = {**given, **request.columns}
+    if (repeats := columns.pop(REPEATS, None)) is not None:
+        further = label_columns(repeats, REPEATS, len(as_array(given[LABELS], LABELS)))
+        columns |= {role_of(REPEATS, place): each for place, each in enumerate(further)}
     require_aligned(columns | indexed)
     are_losses = request.target.reads == "losses"
     require_honest_headings(

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any, Literal, cast, get_args, get_origin
 
 from bridgecontract.base.errors import require
+from bridgecontract.base.record import fold
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.grouping import GROUPS, Grouping
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import (
     BoundedLoss,
@@ -26,6 +27,7 @@ from bridgecontract.records.keyword import Holds, checked_keywords, keywords_of
 from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, TableOptions
 
 LABELS, SCORES, COMPARATOR = "labels", "scores", "comparator"
+REPEATS = "repeat_labels"
 ROW_KEYWORDS = {name: each.holds for name, each in keywords_of(Options).items() if each.holds}
 """The keywords that give a column of the rows. Each is that column's role."""
 
@@ -60,6 +62,8 @@ class Request:
     """Forms of output that the caller needs, besides those of the target and the claims."""
     attribute: str | None = None
     """Among several: the one that the rows are split by, while it is being counted."""
+    has_challenger: bool = False
+    """Whether the second scorer is a challenger, with which no claim compares."""
 
     def __post_init__(self) -> None:
         options, reads = self.options, self.target.reads
@@ -145,9 +149,9 @@ class Request:
     def comparator(self) -> str | None:
         """What the headline is compared with: the declared name, or the one that claims use."""
         claimed = {claim.comparator for claim in self.options.get("claims") or ()}
-        names = {*claimed, self.options.get("comparator_name")} - {None, BAYES, BEST_IN_CLASS}
+        names = {*claimed, self.options.get("comparator_name")} - {None, *IDEALS}
         listed = sorted(map(str, names))
-        if len(self.scorers) == 1:
+        if len(self.scorers) == 1 or self.has_challenger:
             require(not names, f"a claim compares with {listed}, so pass that model as comparator=")
             return self.ideal
         require(len(names) <= 1, f"there is one comparator, but it has the names {listed}")
@@ -213,6 +217,20 @@ class Request:
         return tuple(dict.fromkeys([*claimed, *named, *shared]))
 
 
+def ideal_named(comparator: object) -> str | None:
+    """The comparator that a word stands for, if it is one that needs no model."""
+    return fold(comparator) if isinstance(comparator, str) and fold(comparator) in IDEALS else None
+
+
+def second_model(comparator: Any, challenger: Any) -> Any:
+    """The comparator or the challenger, whichever is a model or its output."""
+    require(
+        comparator is None or challenger is None,
+        "a second model as comparator= serves as the challenger too. Leave challenger= out",
+    )
+    return challenger if comparator is None else comparator
+
+
 def decisions_role(role: str) -> str:
     return f"predictions of {role}"
 
@@ -251,11 +269,11 @@ def claims_of(
     given, limit = list(options.get("claims") or ()), options.get("limit")
     claims = []
     if limit is not None or not given:
-        is_score = isinstance(target, Score) and comparator not in (BAYES, BEST_IN_CLASS)
+        is_score = isinstance(target, Score) and comparator not in IDEALS
         metric, side = ("score", "at_least") if is_score else ("risk", "at_most")
         headline = Claim.from_data({"metric": metric, "comparator": comparator, side: limit})
         claims.append(headline)
-        if headline.comparator in (BAYES, BEST_IN_CLASS):
+        if headline.comparator in IDEALS:
             claims.append(headline := Claim("risk"))
         for attribute, names in groups.items():
             claims += [headline.replace(worst_of=names, attribute=attribute)] if names else []

@@ -15,18 +15,23 @@ from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.keys import Keys, joined, keys_of
 from bridgecontract.heldout.measurements import HeldOut
+from bridgecontract.heldout.readers.headings import NoSuchColumn
 from bridgecontract.heldout.readers.tables import open_table
 from bridgecontract.heldout.request import (
     COMPARATOR,
     LABELS,
+    REPEATS,
     ROW_KEYWORDS,
     SCORES,
     Request,
+    ideal_named,
     scorers_of,
+    second_model,
     with_own_loss,
 )
 from bridgecontract.heldout.scores import SCORE_KEYWORDS, named_after, with_own_score
 from bridgecontract.heldout.source import Chunk, Column, Source
+from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
 from bridgecontract.metrics.targets import OwnValue, Score
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
@@ -54,7 +59,7 @@ def opened(
         "name the columns label= and score=, or else one column: loss= where lower is better, or "
         "metric= where higher is",
     )
-    for keyword in ("label", "loss", "metric", *ROW_KEYWORDS.keys() - {GROUPS}):
+    for keyword in ("label", "loss", "metric", *ROW_KEYWORDS.keys() - {GROUPS, REPEATS}):
         heading = keywords.get(keyword)
         require(isinstance(heading, str | None), f"{keyword}= takes the name of a column here")
     if GROUPS in options:
@@ -74,11 +79,15 @@ def opened(
         options["train_ids"] = _ids_in(train, options["ids"], reading)
     baseline, rival = keywords.get("baseline"), keywords.get("comparator")
     require(baseline is None or rival is None, "give baseline= or comparator=, not both")
+    ideal, challenger = _ideal_in(table, rival, reading), keywords.get("challenger")
+    require(baseline is None or challenger is None, "give baseline= or challenger=, not both")
+    rival = second_model(None if ideal else rival, challenger)
     outputs = {"score": own or score, "comparator": rival if baseline is None else own or score}
     is_compared = outputs["comparator"] is not None
     scorers = scorers_of(keywords.get("threshold"), options, compared=is_compared)
     named = zip(scorers, outputs.items(), strict=False)
-    request = Request(options, tuple(replace(s, headings=_listed(*given)) for s, given in named))
+    scorers = tuple(replace(s, headings=_listed(*given)) for s, given in named)
+    request = Request(options, scorers, ideal, has_challenger=challenger is not None)
     require(
         (request.target.reads == "losses") == (own is not None),
         "a bounded-loss target goes with loss=, and a score target with metric=. Other targets "
@@ -103,13 +112,32 @@ def _columns(request: Request, label: str | None) -> list[Column]:
             Column(role_of(scorer.role, index), heading, holds, classes, may_be_blank)
             for index, heading in enumerate(scorer.headings)
         )
+    if REPEATS in request.options:
+        columns += (
+            Column(role_of(REPEATS, index), heading, "names", classes)
+            for index, heading in enumerate(_listed(REPEATS, request.options["repeat_labels"]))
+        )
     declared = {
         r: each.declared_groups for r, each in {GROUPS: request, **request.by_attribute}.items()
     }
     return columns + [
         Column(role, heading, request.holds(role), declared.get(role, ()))
         for role, heading in request.columns.items()
+        if role != REPEATS
     ]
+
+
+def _ideal_in(table: Any, comparator: Any, reading: Reading) -> str | None:
+    """The comparator "bayes" or "best-threshold" is that rule, unless a column has that heading."""
+    heading, *others = _listed("comparator", comparator) if comparator else (None,)
+    if others or heading is None or ideal_named(heading) not in (BAYES, BEST_THRESHOLD):
+        return None
+    try:
+        with open_table(table, [Column(COMPARATOR, heading, "either")], reading) as source:
+            next(source.map(len), None)
+    except NoSuchColumn:
+        return ideal_named(heading)
+    return None
 
 
 def _unscored(request: Request) -> dict[str, float]:

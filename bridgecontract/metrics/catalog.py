@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 BAYES = "bayes"
 BEST_IN_CLASS = "best-in-class"
+BEST_THRESHOLD = "best-threshold"
+IDEALS = (BAYES, BEST_IN_CLASS, BEST_THRESHOLD)
+"""The comparators that no model stands for."""
 
 METRICS: dict[str, Metric] = {
     "risk": Risk("risk"),

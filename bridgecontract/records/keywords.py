@@ -171,6 +171,9 @@ class ClassOptions(TypedDict, total=False):
     comparator_threshold: Annotated[float | None, Keyword(
         "Decision", "T", "For a comparator's scores. The model's threshold by default.",
         Number, float, needs="comparator")]
+    repeat_labels: Annotated[Any, Keyword(
+        "Columns", "COL", "Further labels of the same rows, in one column or several. They may "
+        "have gaps.", _Headings, list[str], holds="names")]
     words: Annotated[Words | None, Keyword(
         "Decision", "WORDS", "What reports call a positive and a flagged row.", ShortWords)]
 
@@ -190,7 +193,9 @@ class TableColumns(TypedDict, total=False):
     metric: Annotated[str | None, _column(
         "numbers", "A score of your own, where higher is better, in place of label and score.")]
     comparator: Annotated[str | Sequence[str] | None, _outputs(
-        "A second model's output, or its loss or metric.")]
+        "A second model's output, loss or metric. Or best-threshold, or bayes.")]
+    challenger: Annotated[str | Sequence[str] | None, _outputs(
+        "Another model's output, to show how much a better model would save.")]
     baseline: Annotated[Any, Keyword(
         "Columns", "FILE", "Another run on the same rows, paired by id, as the comparator.",
         is_path=True)]

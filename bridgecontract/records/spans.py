@@ -8,7 +8,11 @@ from pydantic import Field
 from bridgecontract.base.record import AnyCase, Many, Record, Text, short_for, tagged_by
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, MetricName
 from bridgecontract.records.claims import Comparator
-from bridgecontract.records.evidence.approximation import DeclaredApproximation, RepeatedInputs
+from bridgecontract.records.evidence.approximation import (
+    BayesRegret,
+    DeclaredApproximation,
+    RepeatedInputs,
+)
 from bridgecontract.records.evidence.base import Evidence, Stated, Unknown
 from bridgecontract.records.evidence.calibration import CalibrationRule
 from bridgecontract.records.evidence.candidates import (
@@ -36,6 +40,7 @@ from bridgecontract.records.evidence.statistics import (
     HeldOutMacroF1,
     HeldOutReliability,
 )
+from bridgecontract.records.evidence.thresholds import SameLoss, ThresholdGap, ThresholdRegret
 from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
 from bridgecontract.records.topic import Details, Topic
@@ -51,6 +56,7 @@ OptimizationEvidence = (
     | InertiaFloor
     | SelectionGap
     | ClassGap
+    | ThresholdGap
 )
 EstimationEvidence = (
     Unknown
@@ -62,17 +68,20 @@ EstimationEvidence = (
     | CurvatureExcess
     | ParabolaExcess
     | FloorExcess
+    | ThresholdRegret
 )
 CalibrationEvidence = (
     Unknown
     | Stated
     | CalibrationRule
     | MeasuredPsi
+    | SameLoss
 )
 ApproximationEvidence = (
     Unknown
     | Stated
     | DeclaredApproximation
+    | BayesRegret
 )
 ShiftEvidence = (
     Unknown
@@ -93,13 +102,17 @@ MeasurementEvidence = (
     | CandidateRegret
     | CodebookExcess
     | RepeatedInputs
+    | BayesRegret
+    | ThresholdRegret
 )
 # fmt: on
 
 BY_RULE = Field(discriminator="rule", description="The rule, with the inputs of its bound.")
 ANY_CASE_RULE = tagged_by("rule")
 QUANTITY = Field(description="What the evidence bounds. Only matching quantities compose.")
-COMPARATOR = Field(description='"best-in-class", "bayes", a frozen model\'s name, or null.')
+COMPARATOR = Field(
+    description='"best-in-class", "best-threshold", "bayes", a frozen model, or null.'
+)
 
 OptimizationQuantity = Literal[
     "objective-gap",

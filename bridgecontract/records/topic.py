@@ -7,7 +7,7 @@ from pydantic import Field
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Record, Size
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
+from bridgecontract.metrics.catalog import IDEALS, METRICS
 from bridgecontract.metrics.metric import Metric, Outcomes
 from bridgecontract.metrics.targets import Target
 from bridgecontract.records.decision import Decision
@@ -66,7 +66,7 @@ class Topic(NamedTuple):
     @property
     def is_ideal(self) -> bool:
         """Whether the comparator is one that no rows can show."""
-        return self.comparator in (BAYES, BEST_IN_CLASS)
+        return self.comparator in IDEALS
 
     def unit(self, decision: Decision) -> str:
         return self.metric.unit(decision.target)

@@ -52,6 +52,7 @@ def as_data(checked: Checked) -> dict[str, Any]:
         "assumptions": evaluation.assumptions,
         "gaps": evaluation.gaps,
         "partial": evaluation.partial,
+        "causes": evaluation.causes,
         "written_by": WRITTEN_BY,
     }
     return {name: plain(value) for name, value in found.items()}

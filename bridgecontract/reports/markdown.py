@@ -50,6 +50,8 @@ def _report(checked: Checked) -> Iterator[str]:
     yield from _section("Assumed, not checked", _bullets(listings.trusted(evaluation)))
     ledger = listings.ledger_rows(evaluation.error_ledger, evaluation.claims[0].claim.side)
     yield from _section("Where the bound comes from", _ledger(ledger))
+    causes = _table(("Cause", "Size", "What it means"), wording.cause_rows(evaluation))
+    yield from _section(wording.CAUSES_TITLE, causes, escaped(wording.causes_note(evaluation)))
     spans = _table(("Span", "Status", "Evidence"), listings.span_rows(evaluation))
     yield from _section("Spans", spans)
     note = escaped(wording.partial_note(evaluation))

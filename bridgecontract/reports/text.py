@@ -42,6 +42,7 @@ def render_text(checked: Checked) -> str:
         _section("Not met", _bullets(listings.reasons(checked))),
         _wrapped(wording.baseline_note(evaluation)),
         _section("Where the bound comes from", _table(ledger)),
+        _section(wording.CAUSES_TITLE, _causes(evaluation)),
         _section("Spans", _table(listings.span_rows(evaluation))),
         _section("Also measured", _partial(evaluation)),
         _section("Assumed, not checked", _bullets(listings.trusted(evaluation))),
@@ -102,6 +103,11 @@ def _claims(checked: Checked) -> Iterator[str]:
     columns = zip(listings.CLAIM_HEADINGS, *rows, strict=True)
     yield from _table([tuple(name * any(cells) for name, *cells in columns), *rows])
     yield from map(_note, listings.claim_notes(evaluation, results))
+
+
+def _causes(evaluation: Evaluation) -> Iterator[str]:
+    yield from _table(wording.cause_rows(evaluation))
+    yield _note(wording.causes_note(evaluation))
 
 
 def _partial(evaluation: Evaluation) -> Iterator[str]:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import float_above, pad_up
 from bridgecontract.bounds.erm.tolerance import markov_upper
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BEST_IN_CLASS, IDEALS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.spans import Measurement, Span
@@ -216,6 +216,6 @@ class Context:
 
     def _floor(self) -> float:
         """The least that the span's quantity can be. Only a measurement can be negative."""
-        if not isinstance(self.span, Measurement) or self.span.comparator in (BAYES, BEST_IN_CLASS):
+        if not isinstance(self.span, Measurement) or self.span.comparator in IDEALS:
             return 0.0
         return self.span.topic.outcomes(self.decision).low

@@ -24,10 +24,10 @@ from bridgecontract.records.evidence.excess import (
 )
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
-from bridgecontract.rules.links import Link, Query, Reading, Withdrawn
+from bridgecontract.rules.links import Link, Query, Reading, Withdrawn, including
 from bridgecontract.rules.strata import remainders_of
 
-MORE_ROWS = "Use more rows, held out as well as for training, or fewer features."
+MORE_ROWS = "Use more rows, held out as well as for training."
 LESS_PENALTY = "Weaken the penalty, or drop weights: the solver has reached its own objective."
 CERTIFY_AGAIN = "Certify the model again at the confidence that you need."
 NOTHING_TO_GAIN = "Leave the training as it is: this gap is under 0.1% of the loss."
@@ -167,12 +167,7 @@ def _excess_links(bound: float, context: Context) -> list[Link]:
     alone = context.term(bound, advice=MORE_ROWS)
 
     def carry(gap: Reading, query: Query) -> Reading:
-        whole = alone.carry(Reading(), query)
-        kept = min(1.0, bound / gap.upper) if gap.upper > 0 else 0.0
-        explained = [replace(term, amount=term.amount * kept) for term in gap.terms]
-        rest = max(0.0, bound - gap.upper)
-        own = replace(whole.terms[0], value=rest, amount=rest)
-        return replace(whole.charged(gap.charges), terms=(*explained, own))
+        return including(alone.carry(Reading(), query), gap).charged(gap.charges)
 
     takes = context.port("objective-gap", BEST_IN_CLASS)
     return [replace(alone, takes=takes, carry=carry), alone]

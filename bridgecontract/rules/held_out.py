@@ -22,6 +22,7 @@ from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.shift.regret import risk_under
 from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
+from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean
@@ -56,7 +57,9 @@ def mean_links(
     rows_of: type["MeanRows"],
 ) -> list[Link]:
     topic = context.span.topic
-    if topic.is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
+    # In a contract from 0.1, "best-threshold" can only be the name of a frozen model.
+    is_ideal = topic.is_ideal and topic.comparator != BEST_THRESHOLD
+    if is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
     if not isinstance(metric := topic.metric, Mean):
         raise context.mismatch("quantity", "a mean over rows")

@@ -111,6 +111,28 @@ class Reading:
         return replace(self, charges={**self.charges, **charges})
 
 
+def including(whole: Reading, part: Reading) -> Reading:
+    """A bound of one term, with a bound on a part of its quantity shown apart in the ledger.
+
+    The whole does not rest on the part, and so does not pay for it.
+    """
+    kept = min(1.0, whole.upper / part.upper) if part.upper > 0 else 0.0
+    shown = (replace(term, amount=term.amount * kept) for term in part.terms)
+    rest = max(0.0, whole.upper - part.upper)
+    return replace(whole, terms=(*shown, replace(whole.terms[0], value=rest, amount=rest)))
+
+
+class Bracket(NamedTuple):
+    """What some evidence shows about a part of the model's mean loss."""
+
+    lower: float
+    upper: float | None
+    delta: float
+    """The failure probability of each end."""
+    best: float | None = None
+    """The setting that removes this part on the rows."""
+
+
 @dataclass(frozen=True)
 class Query:
     """The claim for which a route is being walked."""
@@ -141,3 +163,5 @@ class Link:
     """Whether it reads `Claim.across`, and so can serve a gap, a ratio or a macro average."""
     own_bound: Callable[[], float] | None = None
     """The span's own number, in the span's unit, to compare with a stored result."""
+    brackets: Callable[[], Mapping[str, Bracket]] | None = None
+    """What it shows of the "noise", and of the regret against a "threshold" or "bayes"."""

@@ -75,9 +75,14 @@ def test_costs_pass_through_the_threshold_bridge():
     assert true_regret(lambda X: MODEL.predict_proba(X)[:, 1] >= 0.2, 4) <= result.bound < 0.3
 
 
-@pytest.mark.parametrize("comparator", ["bayes", "best-in-class"])
-def test_without_a_declaration_the_surrogate_excess_still_stands(comparator):
-    result = certify(comparator=comparator).evaluate()
+def test_without_a_declaration_the_bayes_regret_is_at_most_the_models_own_risk():
+    result = certify(comparator="bayes").evaluate()
+    assert result.bound == pytest.approx(result.claims[1].bound)
+    assert 0 < result.partial.bound < 0.01
+
+
+def test_without_a_declaration_the_surrogate_excess_still_stands():
+    result = certify(comparator="best-in-class").evaluate()
     assert (result.verdict, result.bound) == ("open", None)
     assert 0 < result.partial.bound < 0.01
     assert "approximation_error=" in result.gaps[0].next_step
@@ -363,7 +368,7 @@ def test_cells_are_the_same_in_every_container_and_with_counts():
 
     def evidence(model, holdout, **keywords):
         contract = bc.certify(model, holdout=holdout, comparator="bayes", **keywords)
-        return contract.measurements[-1].evidence
+        return contract.spans.approximation.evidence.replace(rows=None)
 
     plain = evidence(MODEL, (X, y))
     assert evidence(MODEL, (sparse.csr_array(X), y)) == plain

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import combinations
+from itertools import combinations, zip_longest
 from typing import Any
 
 import numpy as np
@@ -81,6 +81,23 @@ def as_array(values: Any, name: str, *, rows: int | None = None) -> NDArray[Any]
     require(len(array), f"{name} has no rows")
     require(rows in (None, len(array)), f"{name} has {len(array)} rows, but the labels have {rows}")
     return array
+
+
+def label_columns(values: Any, name: str, rows: int) -> list[Any]:
+    """One column, a table, a list of columns, or a list with any number of labels for each row."""
+    values = without_tensor(values)
+    if hasattr(values, "columns") and not hasattr(values, "column_names"):
+        return [values[heading] for heading in values.columns]
+    if not hasattr(values, "__len__") or isinstance(values, str) or not len(values):
+        raise InputError(f"{name} takes the labels themselves, got {values!r:.60}")
+    if isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object):
+        is_nested = all(np.ndim(each) == 1 for each in values)
+        if is_nested and len(values) != rows and all(len(each) == rows for each in values):
+            return list(values)
+        if is_nested:
+            return [list(column) for column in zip_longest(*values)] or [[None] * len(values)]
+    array = as_array(values, name)
+    return [values] if array.ndim == 1 else list(array.T)
 
 
 def headings_of(values: Any) -> tuple[str, ...]:

@@ -18,6 +18,10 @@ _TOTALS = re.compile(
 )
 
 
+class NoSuchColumn(InputError):
+    """A heading that the table lacks."""
+
+
 def count_named(columns: Sequence[Column], headings: Sequence[object]) -> int:
     """How many of the columns these headings name."""
     present = set(map(folded, headings))
@@ -46,11 +50,11 @@ def folded(heading: object) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(heading)).casefold().split())
 
 
-def no_such_column(wanted: str, headings: Sequence[str], source: str) -> InputError:
+def no_such_column(wanted: str, headings: Sequence[str], source: str) -> NoSuchColumn:
     shown = [name[:40] for name in headings[:_HEADINGS_SHOWN]]
     close = difflib.get_close_matches(wanted, headings, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The columns are {shown}"
-    return InputError(f"{source}: there is no column {wanted!r}. {hint}")
+    return NoSuchColumn(f"{source}: there is no column {wanted!r}. {hint}")
 
 
 def _position(wanted: str, headings: list[str], source: str) -> int:

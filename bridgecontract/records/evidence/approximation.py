@@ -1,14 +1,26 @@
-"""The two ways to reach the Bayes rule: a declared approximation error, or inputs that repeat."""
+"""Reaching the Bayes rule: a measured floor under its risk, or a declared approximation error."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from bridgecontract.base.errors import require
 from bridgecontract.base.record import Many, NonNegative, Size, Text
 from bridgecontract.records.evidence.base import INDEPENDENT_ROWS, Evidence
-from bridgecontract.records.evidence.held_out import UNUSED_ROWS
+from bridgecontract.records.evidence.held_out import (
+    FIXED_SIZE,
+    UNUSED_ROWS,
+    MeanBound,
+    Rows,
+    Stratum,
+)
 
 NEAR_BAYES = "The best model in the class is within the declared error of the best function."
+LABELS_ALIKE = (
+    "A row's further labels were made in the same way as its first, and how many it has does not "
+    "depend on what they say."
+)
+FROZEN_CHALLENGER = "The second model was chosen without the held-out rows."
 
 
 class DeclaredApproximation(Evidence):
@@ -39,8 +51,62 @@ class DeclaredApproximation(Evidence):
         return self.source or "none given"
 
 
+class BayesRegret(Evidence):
+    """The model's loss on each row's labels, above the least that any action has on them.
+
+    As a measurement it is the direct route. As an approximation span it also takes the regret
+    against the best threshold, which is a part of it.
+    """
+
+    rule: Literal["bayes-regret/1"] = "bayes-regret/1"
+    method: MeanBound = "gaffke"
+    excess: Stratum = Field(description="The model's mean loss on a row's labels, less the least.")
+    floor: Stratum | None = Field(default=None, description="That least mean loss.")
+    lead: Stratum | None = Field(
+        default=None, description="The model's mean loss on a row's labels, less a challenger's."
+    )
+    further_labels: Size | None = Field(default=None, description="Besides the first of each row.")
+    cells: Size | None = Field(default=None, description="The distinct inputs, if they repeat.")
+    gains: Many[NonNegative] | None = Field(
+        default=None,
+        min_length=6,
+        max_length=6,
+        description="Where inputs repeat: for each preset stake, the most that any rule gains, "
+        "in widths of the loss.",
+    )
+    rows: Rows | None = Field(default=None, description="Which rows were used.")
+
+    assumes = (INDEPENDENT_ROWS, UNUSED_ROWS, FIXED_SIZE)
+    checks = ("Every stored value is within the range that the target allows.",)
+
+    @model_validator(mode="after")
+    def _is_one_set_of_rows(self) -> Self:
+        summaries = [each for each in (self.excess, self.floor, self.lead) if each is not None]
+        require(
+            not any(each.weights or each.excluded or each.withheld for each in summaries),
+            "every row must count, and equally",
+        )
+        require({each.rows for each in summaries} == {self.row_count or 1}, "the rows must agree")
+        return self
+
+    def assumed(self) -> tuple[str, ...]:
+        alike = (LABELS_ALIKE,) if self.further_labels else ()
+        return self.assumes + alike + ((FROZEN_CHALLENGER,) if self.lead else ())
+
+    @property
+    def row_count(self) -> int:
+        return self.excess.rows
+
+    @property
+    def summary(self) -> str:
+        more = self.further_labels
+        labels = f"{more:,} further labels" if more else "one label each"
+        inputs = f", and {self.cells:,} distinct inputs" if self.cells else ""
+        return f"{self.row_count:,} held-out rows with {labels}{inputs}"
+
+
 class RepeatedInputs(Evidence):
-    """Held-out regret against the best action for each distinct input, for a loss with a table."""
+    """The part of `BayesRegret` for inputs that repeat, which older contracts store alone."""
 
     rule: Literal["repeated-inputs/1"] = "repeated-inputs/1"
     n: Size = Field(description="The number of held-out rows.")

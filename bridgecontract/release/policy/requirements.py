@@ -9,7 +9,7 @@ from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
 from bridgecontract.metrics.targets import Costs, ErrorRate, Queue, Score, Target
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import USUAL_CLASSES
-from bridgecontract.records.evidence import held_out, statistics
+from bridgecontract.records.evidence import approximation, held_out, statistics, thresholds
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, kind_of
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
@@ -29,6 +29,8 @@ STANDARD_CLAUSES = (
     held_out.DISJOINT_IDS,
     held_out.FILE_IS_THE_MODEL,
     held_out.ALL_GROUPS,
+    thresholds.FOLLOWS_SCORE,
+    approximation.FROZEN_CHALLENGER,
     statistics.ALL_CLASSES,
 )
 """What any held-out measurement may list. The clauses of a declared shift are standard too."""

@@ -5,7 +5,8 @@ from typing import Literal
 
 from bridgecontract.evaluation.joints import SHIFT
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, SpanState, Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BEST_THRESHOLD, IDEALS
+from bridgecontract.records.contract import ContractRecord
 
 REFERENCE_PIER, DEPLOYMENT_PIER = 4, 5
 
@@ -53,6 +54,12 @@ def drawing_of(evaluation: Evaluation) -> Drawing:
     return Drawing(result, tuple(arches), bypass, reach)
 
 
+def is_by_thresholds(contract: ContractRecord) -> bool:
+    """Whether the spans take the thresholds on the model's score as its class."""
+    estimation = contract.spans.estimation
+    return estimation is not None and estimation.comparator == BEST_THRESHOLD
+
+
 def _status(span: SpanState, result: ClaimResult) -> str:
     """A shift that serves other claims is still a gap for the one that it cannot carry."""
     stops_here = span.place == SHIFT and result.verdict is Verdict.REFERENCE_BOUNDED
@@ -72,6 +79,6 @@ def _bypass(evaluation: Evaluation, result: ClaimResult) -> Bypass | None:
         state, in_deployment = fitting[0]
         end = DEPLOYMENT_PIER if in_deployment else REFERENCE_PIER
         return Bypass(state, end, stands=result.route is not None)
-    only_rows_can_do = result.route is None and claim.comparator not in (BAYES, BEST_IN_CLASS)
+    only_rows_can_do = result.route is None and claim.comparator not in IDEALS
     all_missing = all(span.status == "missing" for span in evaluation.spans[:REFERENCE_PIER])
     return Bypass(None, REFERENCE_PIER, False) if only_rows_can_do and not all_missing else None

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from bridgecontract.evaluation.result import Evaluation, Gap
 from bridgecontract.reports import excerpts, wording
 from bridgecontract.reports.checked import Checked, Unreadable
-from bridgecontract.reports.page.bridge import drawing_of
+from bridgecontract.reports.page.bridge import drawing_of, is_by_thresholds
 from bridgecontract.reports.page.gauges import gauges_of
 from bridgecontract.reports.page.plots import plots_of
 from bridgecontract.reports.page.shift import MOST_CONTRACTS, MOST_PARTS, shift_chart_of
@@ -42,6 +42,7 @@ def _environment() -> Environment:
         wording=wording,
         excerpts=excerpts,
         drawing_of=drawing_of,
+        is_by_thresholds=is_by_thresholds,
         gauges_of=gauges_of,
         shift_chart_of=shift_chart_of,
         most_parts=MOST_PARTS,

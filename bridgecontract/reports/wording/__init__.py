@@ -1,6 +1,7 @@
 """The sentences that every report shares. They are plain text; each format escapes them."""
 
 from bridgecontract.reports.wording.baseline import baseline_note
+from bridgecontract.reports.wording.causes import CAUSES_TITLE, cause_rows, causes_note
 from bridgecontract.reports.wording.claims import (
     bound_phrase,
     demand_phrase,
@@ -69,6 +70,7 @@ from bridgecontract.reports.wording.scope import (
 )
 
 __all__ = [
+    "CAUSES_TITLE",
     "NAMES_LISTED",
     "PARTIAL_ONLY",
     "SET_A_LIMIT",
@@ -82,6 +84,8 @@ __all__ = [
     "baseline_note",
     "bound_phrase",
     "bound_text",
+    "cause_rows",
+    "causes_note",
     "claim_name",
     "closing_advice",
     "colophon",

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, BEST_THRESHOLD
 from bridgecontract.metrics.metric import Loss
 from bridgecontract.metrics.targets import OwnValue
 from bridgecontract.records.claims import Claim, Side
@@ -17,7 +17,11 @@ VERDICTS = {
     Verdict.REFERENCE_BOUNDED: "Reference-bounded",
     Verdict.OPEN: "Open",
 }
-_IDEALS = {BAYES: "the best possible rule", BEST_IN_CLASS: "the best model in its class"}
+_IDEALS = {
+    BAYES: "the best possible rule",
+    BEST_IN_CLASS: "the best model in its class",
+    BEST_THRESHOLD: "the best threshold",
+}
 _ACROSS = {"gap": "widest gap", "ratio": "least ratio", "average": "macro average"}
 _SPAN_TITLES = {"calibration": "loss-to-decision"}
 """The span that is stored as "calibration" says nothing of calibrated probabilities."""

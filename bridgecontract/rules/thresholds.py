@@ -1,0 +1,89 @@
+"""The in-class route over every threshold on a model's own score."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from bridgecontract.bounds.regret.thresholds import (
+    Flank,
+    threshold_regret_lower,
+    threshold_regret_upper,
+)
+from bridgecontract.metrics.catalog import BEST_THRESHOLD
+from bridgecontract.metrics.targets import Queue, TargetLoss
+from bridgecontract.records.evidence.thresholds import (
+    SameLoss,
+    ScoreBands,
+    ThresholdGap,
+    ThresholdRegret,
+)
+from bridgecontract.records.spans import Measurement
+from bridgecontract.rules import derive
+from bridgecontract.rules.context import Context
+from bridgecontract.rules.links import Bracket, Link, Query, Reading, including
+
+MOVE_THRESHOLD = "Move the threshold, and certify the new one on fresh rows."
+NO_BETTER_THRESHOLD = "Label more held-out rows: these show no better threshold."
+MORE_ROWS = "Label more held-out rows."
+
+
+def savings_of(target: TargetLoss, *, flagged: bool) -> np.ndarray:
+    """What reversing a decision saves on a negative row and on a positive one."""
+    labels, actions = np.arange(2), np.full(2, int(flagged))
+    return target.losses(labels, actions) - target.losses(labels, 1 - actions)
+
+
+@derive.register
+def _gap(evidence: ThresholdGap, context: Context) -> list[Link]:
+    _expect(context, "objective-gap")
+    return [context.term(evidence.saving, advice=NO_BETTER_THRESHOLD)]
+
+
+@derive.register
+def _regret(evidence: ThresholdRegret, context: Context) -> list[Link]:
+    is_direct = isinstance(context.span, Measurement)
+    _expect(context, "regret" if is_direct else "excess-risk")
+    target, delta = context.decision.target, context.delta
+    flanks = [
+        _flank(evidence.flagged, savings_of(target, flagged=True)),
+        _flank(evidence.not_flagged, savings_of(target, flagged=False)),
+    ]
+    upper = threshold_regret_upper(flanks, delta=delta, method=evidence.method)
+    lower = cache(lambda: min(upper, threshold_regret_lower(flanks, delta=delta)))
+
+    def brackets() -> dict[str, Bracket]:
+        return {"threshold": Bracket(lower(), upper, delta, evidence.best_on_rows)}
+
+    if is_direct:
+        advice = MOVE_THRESHOLD if lower() else NO_BETTER_THRESHOLD
+        return [replace(context.term(upper, advice=advice), brackets=brackets)]
+    takes, gives = (context.port(name, BEST_THRESHOLD) for name in ("objective-gap", "excess-risk"))
+    whole = context.adds(None, gives, upper, advice=MORE_ROWS)
+
+    def carry(gap: Reading, query: Query) -> Reading:
+        if lower():
+            gap = replace(gap, terms=tuple(replace(t, advice=MOVE_THRESHOLD) for t in gap.terms))
+        return including(whole.carry(Reading(), query), gap)
+
+    return [replace(whole, takes=takes, carry=carry, brackets=brackets)]
+
+
+@derive.register
+def _same_loss(evidence: SameLoss, context: Context) -> list[Link]:
+    _expect(context, "calibration-map")
+    takes, gives = (context.port(name, BEST_THRESHOLD) for name in ("excess-risk", "regret"))
+    return [Link(context.place, takes, gives, lambda reading, _: reading)]
+
+
+def _expect(context: Context, quantity: str) -> None:
+    context.expect(quantity=quantity, comparator=BEST_THRESHOLD)
+    decision = context.decision
+    context.expect_plain_unit(decision.target.loss)
+    if not decision.flags_rows or isinstance(decision.target, Queue) or decision.target.amount_cap:
+        raise context.mismatch("unit", "the error rate or the costs of a choice between 2 classes")
+
+
+def _flank(bands: ScoreBands, savings: np.ndarray) -> Flank:
+    counts = np.array([bands.negatives, bands.positives], np.int64).T
+    return Flank(counts, np.isin(np.arange(len(counts)), bands.tied), savings)
