@@ -38,6 +38,7 @@ from bridgecontract.records.evidence.held_out import (
     INVERSE_CHANCES,
     NOT_THE_TRAINING_TABLE,
 )
+from bridgecontract.records.evidence.statistics import ALL_CLASSES
 from bridgecontract.records.fields import Assumption, Unit
 from bridgecontract.records.spans import Measurement, MeasurementEvidence
 from bridgecontract.records.topic import Topic
@@ -177,6 +178,8 @@ class HeldOut:
         )
         is_across = any(claim.across and claim.topic == topic for claim in claims)
         clauses = [*self.clauses, *[Assumption(ALL_GROUPS)] * is_across]
+        if isinstance(topic.metric, BalancedAccuracy):
+            clauses.append(Assumption(ALL_CLASSES))
         return Measurement(
             quantity=topic.name,
             unit=Unit(topic.unit(draft.decision)),

@@ -12,6 +12,7 @@ from sklearn.metrics import roc_auc_score
 import bridgecontract as bc
 from benchmarks.audit.statistics import value_of
 from bridgecontract.heldout import tally
+from bridgecontract.records.evidence.statistics import ALL_CLASSES
 from tests.contracts import NOW, counted, declared, document, span
 
 _rng = np.random.default_rng(0)
@@ -289,3 +290,10 @@ def test_a_gap_is_not_taken_across_only_the_groups_that_were_claimed():
     assert result.claims[0].bound is None
     assert "group-not-measured" in [each.code for each in result.gaps]
     assert certified([gap], groups=groups).evaluate().passed
+
+
+@pytest.mark.parametrize("metric", ["macro-f1", "balanced-accuracy"])
+def test_a_mean_over_classes_says_that_no_class_may_be_missing(metric):
+    """A class too rare to be among the rows would count as much as any other."""
+    [measurement] = certified([bc.Claim(metric)]).measurements
+    assert ALL_CLASSES in [clause.text for clause in measurement.assumptions]
