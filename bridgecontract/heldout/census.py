@@ -127,7 +127,8 @@ class Census:
             return None  # The labels were not weighted as the rows are.
         labels: Tally = self.counted[_LABELS]
         assert labels.bins is not None
-        return target.best_constant(labels.bins.total / labels.rows, labels.rows.astype(np.float64))
+        means = labels.bins.top - labels.bins.shortfall / labels.rows
+        return target.best_constant(means, labels.rows.astype(np.float64))
 
     def _groups(self) -> tuple[str, ...]:
         """Those of the rows in order, which a tally's codes count, and then those only declared."""

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.base.arrays import Ints
 from bridgecontract.bounds.mean.remainders import added_remainders
 from bridgecontract.bounds.mean.sample import Remainders, Sample
 from bridgecontract.bounds.mean.summary import summarize
@@ -147,13 +146,12 @@ def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sampl
     return replace(
         sample,
         excluded=int(cells.rows.sum()) - sample.n,
-        remainders=kept.bins and _remainders(kept.bins, kept.rows),
+        remainders=kept.bins and _remainders(kept.bins),
     )
 
 
-def _remainders(bins: Bins, rows: Ints) -> Remainders | None:
+def _remainders(bins: Bins) -> Remainders | None:
     """In one cell, the squares of what was added sum to at most its total times the largest."""
-    largest = bins.top - bins.bottom
-    totals = np.clip(rows * bins.top - bins.total, 0, rows * largest)
+    largest, totals = bins.top - bins.bottom, bins.shortfall
     whole = Remainders(totals.sum(), float(totals @ largest), float(largest.max(initial=0)))
     return added_remainders([whole])

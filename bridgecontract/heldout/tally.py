@@ -22,11 +22,12 @@ _ALL_BINS, _MOST_BINS, _LEAST_BINS = 2**19, 2**13, 2**7
 
 
 class Bins(NamedTuple):
-    """The values of each cell's rows lie between its `bottom` and `top`, and add up to `total`."""
+    """The values of each cell's rows lie between its `bottom` and `top`."""
 
     bottom: Floats
     top: Floats
-    total: Floats
+    shortfall: Floats
+    """How far they lie below the top, in all. A sum of the values would round that away."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,7 @@ class Tally:
 
     @classmethod
     def of_values(cls, keys: Mapping[str, Key | None], counts: Ints | None, values: Floats) -> Self:
-        total = values if counts is None else values * counts
-        return cls.of(keys, counts, bins=Bins(values, values, total))
+        return cls.of(keys, counts, bins=Bins(values, values, np.zeros(values.size)))
 
     def __len__(self) -> int:
         for key in self.keys.values():
@@ -124,7 +124,13 @@ class Tally:
         def extreme(function: np.ufunc, column: Floats, start: float) -> Floats:
             found = np.full(size, start)
             function.at(found, index, column)
-            return found[filled]
+            return found
+
+        def joined(bins: Bins) -> Bins:
+            top = extreme(np.maximum, bins.top, -np.inf)
+            rise = top[index] - bins.top
+            shortfall = added(rise if self.counts is None else bins.shortfall + rise * self.counts)
+            return Bins(extreme(np.minimum, bins.bottom, np.inf)[filled], top[filled], shortfall)
 
         places = np.unravel_index(filled if cells is None else cells[filled], shape)
         keys = {
@@ -133,11 +139,7 @@ class Tally:
                 self.keys.items(), ranked, places, strict=False
             )
         }
-        bins = self.bins and Bins(
-            extreme(np.minimum, self.bins.bottom, np.inf),
-            extreme(np.maximum, self.bins.top, -np.inf),
-            added(self.bins.total),
-        )
+        bins = self.bins and joined(self.bins)
         sums = {name: added(column) for name, column in self.sums.items()}
         return replace(
             self, keys=keys, counts=counts[filled].astype(np.int64), sums=sums, bins=bins
@@ -154,8 +156,9 @@ class Tally:
             bins = _bin_of(values[starts], (float(values[0]), float(values[-1])), 1)
             starts = starts[np.append(True, bins[1:] != bins[:-1])]
         ends = np.append(starts[1:], len(values))
-        found = Bins(values[starts], values[ends - 1], np.add.reduceat(values, starts))
-        return replace(self, counts=ends - starts, bins=found)
+        top, counts = values[ends - 1], ends - starts
+        shortfall = np.add.reduceat(np.repeat(top, counts) - values, starts)
+        return replace(self, counts=counts, bins=Bins(values[starts], top, shortfall))
 
 
 class Pile:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bridgecontract as bc
+from bridgecontract import bounds
 from bridgecontract.heldout import tally
 from bridgecontract.heldout.columns import categories_of
 from bridgecontract.heldout.readers import arrays
@@ -53,7 +54,9 @@ def test_bins_enclose_their_rows_and_do_not_depend_on_the_split(offset, monkeypa
     assert 100 < len(whole) < 8200
     assert (np.repeat(whole.bins.bottom, whole.rows) <= ordered).all()
     assert (np.repeat(whole.bins.top, whole.rows) >= ordered).all()
-    assert whole.bins.total.sum() == pytest.approx(values.sum())
+    for each in (whole, pile.total()):
+        below = np.repeat(each.bins.top, each.rows) - ordered
+        assert each.bins.shortfall.sum() == pytest.approx(below.sum(), rel=1e-12)
     assert (pile.total().bins.top == whole.bins.top).all()
 
 
@@ -100,3 +103,18 @@ def test_flags_in_an_early_chunk_do_not_settle_how_later_scores_are_read(monkeyp
     monkeypatch.setattr(arrays, "CHUNK_ROWS", 100)
     assert bc.certify_predictions(labels, scores, issued="2030-01-01") == whole
     assert whole.decision.action == bc.Threshold(0.5)
+
+
+def test_bins_far_from_zero_give_back_no_more_than_they_added():
+    """Summing the values themselves put the lower bound a fifth of its slack too high."""
+    losses = 1e6 + np.repeat([0, 0.5, 0.5002, 1], [100, 500_000, 499_800, 100])
+    result = bc.certify_losses(
+        losses,
+        target=bc.BoundedLoss(low=1e6, high=1e6 + 1),
+        groups=np.zeros(losses.size, int),
+        claims=[bc.Claim("risk", at_most=1e6 + 0.9), bc.Claim("risk", at_least=1e6 + 0.1)],
+        confidence=0.9,
+    ).evaluate()
+    upper, lower = (claim.bound - 1e6 for claim in result.claims)
+    assert 0 <= upper - bounds.mean_upper(losses - 1e6) < 1e-6
+    assert 0 <= bounds.mean_lower(losses - 1e6) - lower < 1e-6
