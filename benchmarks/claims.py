@@ -30,7 +30,8 @@ def measure() -> Iterator[Figure]:
     yield _over_tables(bc.Claim("balanced-accuracy"), 1.25)
     yield _over_tables(bc.Claim("recall", gap_across="half"), 1.25)
     yield _over_tables(bc.Claim("not-flagged", ratio_across="half"), 1.25)
-    yield _over_tables(bc.Claim("f1", gap_across="half"), 1.25)
+    for metric in ("f1", "balanced-accuracy"):
+        yield _over_tables(bc.Claim(metric, gap_across="half"), 1.25)
     for metric in ("accuracy", "f1", "precision", "balanced-accuracy"):
         for rival in ("near", "far"):
             yield _over_tables(bc.Claim(metric, comparator=rival))

@@ -140,5 +140,6 @@ CASES = [
     _case("a macro average", bc.Claim("accuracy", average_across="age"), n=1000),
     _stored("a gap in F2", bc.Claim("f-beta", beta=2, gap_across="sex"), n=2000),
     _case("accuracy with sampling weights", bc.Claim("accuracy"), n=300, weighted=True),
+    _case("a gap with weights", bc.Claim("accuracy", gap_across="sex"), n=2000, weighted=True),
     _case("F1 with sampling weights", bc.Claim("f1"), n=500, weighted=True),
 ]

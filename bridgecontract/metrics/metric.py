@@ -183,6 +183,8 @@ class Loss(Mean):
         return self.target is not None and self.target.needs_positive
 
     def unfit_for(self, decision: "Decision") -> str | None:
+        if self.needs_positive and not decision.flags_rows:
+            return "needs a contract whose own target is a decision between two classes"
         return (self.target or decision.target).unfit_beside(decision.target, decision.class_names)
 
     def title(self, decision: "Decision") -> str:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import Label, Many, Number, Text, fold
+from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, MetricName
 from bridgecontract.metrics.confusion import Accuracy, Rate
 from bridgecontract.metrics.statistics import Bias, Statistic
@@ -35,10 +35,8 @@ def _inner_edges(edges: tuple[float, ...]) -> tuple[float, ...]:
 Bands = Annotated[Many[Number], Field(max_length=MAX_BANDS + 1), AfterValidator(_inner_edges)]
 
 
-class Claim(Details):
-    """One statement to be bounded, with its limit if it has one."""
-
-    positional = "metric"
+class _Named(Record):
+    """The fields that a claim is written with first."""
 
     metric: MetricName = Field(
         kw_only=False,
@@ -49,6 +47,13 @@ class Claim(Details):
         description="A frozen model, whose value of the metric is subtracted. For regret it may "
         'also be "bayes" or "best-in-class".',
     )
+
+
+class Claim(Details, _Named):
+    """One statement to be bounded, with its limit if it has one."""
+
+    positional = "metric"
+
     bands: Bands | None = Field(
         default=None, description="For bias: the edges between bands of predicted probability."
     )

@@ -4,24 +4,19 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import product
+from itertools import accumulate, product
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
 from bridgecontract.bounds.mean.sample import Method, Sample
 from bridgecontract.bounds.strata import spread
+from bridgecontract.bounds.strata.corners import staircase
 from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
 from bridgecontract.bounds.strata.quotient import divided_up, inverse_down
 from bridgecontract.records.evidence.shift import PopulationSet
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.figures import Figure
 from bridgecontract.rules.links import Query, Reading, Term, Withdrawn
-
-Levels = Callable[[float], Sequence[tuple[float, float]]]
-
-
-def _halves(delta: float) -> Sequence[tuple[float, float]]:
-    return [(split_delta(delta, 2),) * 2]
 
 
 @dataclass(frozen=True)
@@ -33,11 +28,10 @@ class Groups:
     samples: Callable[[str], Sequence[Sequence[Sample]] | None] = lambda side: None
     """Where the metric is their mean: the groups' rows, in each case that may be worst for a bound
     on the "upper" or the "lower" side. For "both", the one case if nothing is hidden."""
-    levels: Levels = _halves
-    """Pairs of levels, at one of which the bounds of any two groups both hold."""
     method: Method = "gaffke"
     vary: bool = False
-    """Whether the figures range over a set. Their extremes may then never occur together."""
+    """Whether the figures range over a set. Their extremes may then never occur together, and
+    their bounds may lean on each other's rows. Otherwise each rests on its own group's alone."""
 
 
 @dataclass(frozen=True)
@@ -195,10 +189,16 @@ def _extremes(groups: Groups, delta: float) -> Iterator[tuple[float, float]]:
 
     The population fixes which two groups are the extremes, so only those have to be covered.
     """
-    figures = groups.figures.items()
-    for rising, falling in groups.levels(delta):
-        caps = sorted((figure.upper(delta=rising), name) for name, figure in figures)[-2:]
-        floors = sorted((figure.lower(delta=falling), name) for name, figure in figures)[:2]
+    figures = list(groups.figures.values())
+    are_few = len(figures) <= spread.FEW_GROUPS and not groups.vary
+    pairs = staircase(delta) if are_few else [(split_delta(delta, 2),) * 2]
+    # The staircase needs bounds that only loosen as the level falls, so they are made to.
+    levels = [falling for _, falling in pairs]
+    uppers = [list(accumulate((f.upper(delta=level) for level in levels), max)) for f in figures]
+    lowers = [list(accumulate((f.lower(delta=level) for level in levels), min)) for f in figures]
+    for step in range(len(levels)):
+        caps = sorted((upper[-1 - step], place) for place, upper in enumerate(uppers))[-2:]
+        floors = sorted((lower[step], place) for place, lower in enumerate(lowers))[:2]
         yield from ((cap, floor) for (cap, i), (floor, k) in product(caps, floors) if i != k)
 
 

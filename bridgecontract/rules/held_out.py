@@ -20,7 +20,6 @@ from bridgecontract.bounds.shift.confidence import (
 )
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.shift.regret import risk_under
-from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.metrics.metric import Mean
@@ -215,17 +214,16 @@ class MeanRows:
             return replace(groups, vary=True)
 
         def samples(side: str) -> list[list[Sample]] | None:
-            if side == "both" and self.evidence.moved_rows():
+            if self._metric.is_transformed or (side == "both" and self.evidence.weight_cap):
                 return None
             keys = [(name, None) for name in names]
             cases = self.strata.cases(keys, "lower" if side == "lower" else "upper", alone=True)
+            is_exact = len(cases) == 1 and not any(sample.one_sided for sample in cases[0])
+            if side == "both" and (self.evidence.moved_rows() or not is_exact):
+                return None
             return [list(map(rising._oriented, case)) for case in cases]
 
-        if not self._metric.is_transformed:
-            return replace(groups, samples=samples)
-        if exact := samples("both"):
-            return replace(groups, levels=lambda delta: corner_levels(exact[0], delta=delta))
-        return groups
+        return replace(groups, samples=samples)
 
     @property
     def _keeps_each_group(self) -> bool:

@@ -33,11 +33,12 @@ def corner_levels(samples: Sequence[Sample], *, delta: float) -> tuple[tuple[flo
         return ((split_delta(delta, 2),) * 2,)
     if sum(sample.low < sample.high and sample.n > 0 for sample in samples) < 2:
         return ((delta, delta),)
-    return _staircase(delta)
+    return staircase(delta)
 
 
 @lru_cache(maxsize=64)
-def _staircase(delta: float) -> tuple[tuple[float, float], ...]:
+def staircase(delta: float) -> tuple[tuple[float, float], ...]:
+    """The levels for any two independent bounds that never loosen as their level rises."""
     scores = np.cos((np.arange(CORNERS) + 0.5) * np.pi / (2 * CORNERS)) ** (2 / ROUNDNESS)
 
     def rising(radius: float) -> Floats:

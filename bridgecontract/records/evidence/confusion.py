@@ -6,7 +6,7 @@ from pydantic import Field
 
 from bridgecontract.base.record import Count, Many
 from bridgecontract.records.decision import MAX_NAMES
-from bridgecontract.records.evidence.statistics import HeldOutStatistic, Part
+from bridgecontract.records.evidence.statistics import ALL_CLASSES, HeldOutStatistic, Part
 
 Outcomes = Annotated[Many[Count], Field(min_length=2, max_length=4)]
 
@@ -30,3 +30,7 @@ class HeldOutConfusion(HeldOutStatistic):
     parts: Many[ConfusionPart] = Field(
         max_length=MAX_NAMES + 1, description="All the rows, and each claimed group."
     )
+
+    def assumed(self) -> tuple[str, ...]:
+        many = any(len(part.counts) > 2 for part in self.parts)
+        return (*super().assumed(), *[ALL_CLASSES] * many)
