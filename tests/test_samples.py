@@ -61,7 +61,9 @@ RECORDED = {
 }
 
 # Today's bounds, for the samples whose bounds have tightened since they were recorded.
-TIGHTENED = {}
+TIGHTENED = {
+    "held-out-attributes": [0.7543296, 0.16835531, 0.54096504],
+}
 
 
 @pytest.mark.parametrize("name", sorted(SAMPLES))
