@@ -147,8 +147,8 @@ class RangeMeasure:
         fillings = [*self._fillings(is_highest=True), *self._fillings(is_highest=False)]
         return {**parts, **parts_of(rows, fillings)}
 
-    def evidence(self, census: Census, *, rows: Any, **fields: Any) -> HeldOutRange:
-        counted = census.counted
+    def evidence(self, census: Census, **fields: Any) -> HeldOutRange:
+        counted, rows = census.counted, fields.pop("rows")
         may_not_count, in_doubt = counted[self, "may_not_count"] > 0, counted[self, "in_doubt"]
 
         def stored(*, is_highest: bool) -> list[Any]:

@@ -64,7 +64,7 @@ class _RangeRows(MeanRows):
 
     def read(self, upper: float) -> Reading:
         reading = super().read(upper)
-        if self.estimate is not None:
+        if self.estimate is not None or len(self.strata.each) == 1:
             return reading
         if not self._ranges:
             return _in_one_term(reading)
@@ -159,5 +159,6 @@ def _settled(ends: tuple[float, float] | None) -> float | None:
 def _in_one_term(reading: Reading) -> Reading:
     """For a bound whose parts the missing labels could change."""
     first, upper = reading.terms[0], reading.upper
-    whole = Term("measurement", first.place, upper, first.loss, upper, _ADVICE)
+    advice = "Label more rows, starting with those that have no label."
+    whole = Term("measurement", first.place, upper, first.loss, upper, advice)
     return replace(reading, terms=(whole,))

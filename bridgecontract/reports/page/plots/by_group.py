@@ -33,11 +33,10 @@ def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
     lines, dots = [], []
     for height, result in enumerate(reversed(shown), start=1):
         # A vacuous bound would squeeze the others, so its line runs off the end with no dot.
-        ends = tuple(
-            (value, height) for value in (result.observed, result.bound) if value is not None
-        )
+        seen = [each for each in result.observed_range or [result.observed] if each is not None]
+        ends = tuple((value, height) for value in (*seen, result.bound) if value is not None)
         lines.append(Line(ends))
-        dots += [Dot(ends[0], "seen")] * (result.observed is not None)
+        dots += [Dot((value, height), "seen") for value in seen]
         dots += [Dot(ends[-1], "bound")] * (not result.vacuous)
     figures = [dot.point[0] for dot in dots] + ([] if limit is None else [limit])
     chart = Chart(
@@ -49,6 +48,8 @@ def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
     )
     lead = "A hollow dot is what the rows show, and a filled one is the bound"
     lead += " on the reference population." if worst.verdict != "certified" else "."
+    if any(each.observed_range for each in shown):
+        lead += " Two hollow dots span what the missing labels could make of it."
     lead += " A long line means few rows, or a large allowance for shift."
     if len(shown) < len(results):
         lead += f" Shown are the {len(shown)} worst of {len(results):,} groups."
