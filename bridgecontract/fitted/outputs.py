@@ -15,6 +15,8 @@ from bridgecontract.heldout.readers.arrays import headings_of
 from bridgecontract.heldout.request import Request, Scorer, decisions_role
 
 _OUTLIER_AND_INLIER = ("-1", "1")
+_REGION_METHODS = {"sets": "predict_set", "intervals": "predict_interval"}
+"""As MAPIE names them."""
 
 
 def is_model(given: Any) -> bool:
@@ -28,9 +30,12 @@ def outputs_of(
     if not is_model(given):
         return replace(scorer, headings=headings_of(given)), {scorer.role: given}
     classes = classes_of_model(given) if request.target.has_classes else None
+    if (method := _REGION_METHODS.get(request.target.reads)) is not None:
+        said = output_of(given, method if hasattr(given, method) else "predict", name, inputs)
+        return replace(scorer, classes=classes, headings=headings_of(said)), {scorer.role: said}
     needs_scores = bool(request.reads & {"scores", "probabilities"})
     method = scoring_method(given) if needs_scores or scorer.threshold is not None else "predict"
-    if "probabilities" in request.reads and classes:
+    if "probabilities" in request.reads and (classes or hasattr(given, "predict_proba")):
         method = "predict_proba"
     kind, outputs = scorer.kind, {scorer.role: output_of(given, method, name, inputs)}
     if method == "predict" and classes:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
+from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.bounds.mean.sample import MAX_ROWS
 from bridgecontract.heldout.blanks import pointing_to_the_keyword, without_blanks
 from bridgecontract.heldout.columns import (
@@ -21,13 +23,14 @@ from bridgecontract.heldout.columns import (
     role_of,
     roles_of,
 )
+from bridgecontract.heldout.hedges import ends_of, membership_of, require_no_sets
 from bridgecontract.heldout.keys import Keys, keys_of
 from bridgecontract.heldout.request import LABELS, REPEATS, Request, Scorer, decisions_role
 from bridgecontract.heldout.source import Cells, Chunk, Coded
-from bridgecontract.metrics.targets import RangedLoss
+from bridgecontract.metrics.targets import Intervals, RangedLoss, TargetLoss
 from bridgecontract.records.decision import MAX_NAMES
 
-Output = Floats | Categories
+Output = NDArray[Any] | Categories
 """Numbers, in one column or in one for each class, or else the names of predicted classes."""
 
 _LEAST_CAP, _GREATEST_CAP = 1e-9, 1e9
@@ -53,6 +56,7 @@ class Batch:
     clusters: Keys | None = None
     ids: Keys | None = None
     weights: Floats | None = None
+    amounts: Floats | None = None
     attributes: Mapping[str, Categories] = field(default_factory=dict)
     """By role, where there are several columns of groups. `groups` is then None, or one of them."""
     blanks: tuple[Bools, ...] = ()
@@ -73,11 +77,12 @@ class Batch:
         return cls(
             labels=_labels(chunk[LABELS], request) if LABELS in chunk else None,
             outputs=tuple(_output(chunk, scorer, request) for scorer in scorers),
-            floats=tuple(_are_floats(chunk[scorer.role]) for scorer in scorers),
+            floats=tuple(_are_floats(chunk[scorer.role], request) for scorer in scorers),
             decisions=tuple(_decisions(chunk, scorer, request) for scorer in scorers),
             groups=_groups(chunk, "groups", request) if "groups" in chunk else None,
             attributes={r: _groups(chunk, r, own) for r, own in attributes.items()},
             weights=_weights(chunk["sample_weight"], request) if "sample_weight" in chunk else None,
+            amounts=_amounts(chunk["amounts"], request) if "amounts" in chunk else None,
             counts=counts_of(chunk) if "counts" in chunk else None,
             blanks=blanks,
             repeats=tuple(
@@ -93,7 +98,7 @@ class Batch:
 
 
 def _labels(cells: Cells, request: Request) -> Categories | Floats:
-    if isinstance(request.target, RangedLoss):
+    if not request.target.has_classes:
         return _within_range(cells, LABELS, request.target)
     require(not isinstance(cells, Coded) or len(cells.values) <= 2 * MAX_NAMES, NOT_CLASSES)
     return categories_of(cells, LABELS, request.declared_classes)
@@ -102,15 +107,21 @@ def _labels(cells: Cells, request: Request) -> Categories | Floats:
 def _output(chunk: Chunk, scorer: Scorer, request: Request) -> Output:
     role, target = scorer.role, request.target
     cells, *others = (chunk[each] for each in roles_of(role, chunk))
+    if isinstance(target, Intervals):
+        return ends_of([cells, *others], role, target.max_width)
     if others:
         cells = np.column_stack(
             [numbers_of(c, role_of(role, k)) for k, c in enumerate([cells, *others])]
         )
-    if isinstance(target, RangedLoss):
+    if not target.has_classes:
         return _within_range(cells, role, target)
     if isinstance(cells, Coded) and request.holds(role) != "numbers":
         return categories_of(cells, role, request.declared_classes)
-    return numbers_of(cells, role)
+    if target.reads == "sets":
+        return membership_of(cells, role)
+    scores = numbers_of(cells, role)
+    require_no_sets(scores, role)
+    return scores
 
 
 def _decisions(chunk: Chunk, scorer: Scorer, request: Request) -> Categories | None:
@@ -118,18 +129,33 @@ def _decisions(chunk: Chunk, scorer: Scorer, request: Request) -> Categories | N
     return categories_of(chunk[role], role, request.declared_classes) if scorer.decides else None
 
 
-def _are_floats(cells: Cells) -> bool:
-    return isinstance(cells, np.ndarray) and cells.dtype.kind == "f"
+def _are_floats(cells: Cells, request: Request) -> bool:
+    are_marks = request.target.reads == "sets"
+    return isinstance(cells, np.ndarray) and cells.dtype.kind == "f" and not are_marks
 
 
-def _within_range(cells: Cells, role: str, target: RangedLoss) -> Floats:
-    cause = (
-        f"is outside the declared range [{target.low:g}, {target.high:g}]. "
-        "Declare a range that every row must obey, or clip what is served"
+def _within_range(cells: Cells, role: str, target: TargetLoss) -> Floats:
+    low, high, cause = -MAX_MAGNITUDE, MAX_MAGNITUDE, f"is beyond ±{MAX_MAGNITUDE:g}: rescale it"
+    if isinstance(target, RangedLoss):
+        low, high = target.low, target.high
+        cause = (
+            f"is outside the declared range [{low:g}, {high:g}]. "
+            "Declare a range that every row must obey, or clip what is served"
+        )
+    numbers = numbers_of(cells, role, low, high, cause)
+    hint = ". For a lower and an upper end, pass target=Intervals()" * (numbers.shape[1:] == (2,))
+    require(
+        numbers.ndim == 1, f"this target takes one column of {role}, not {numbers.shape[-1]}{hint}"
     )
-    numbers = numbers_of(cells, role, target.low, target.high, cause)
-    require(numbers.ndim == 1, f"this target takes one column of {role}, not {numbers.shape[-1]}")
     return numbers
+
+
+def _amounts(cells: Cells, request: Request) -> Floats:
+    cap = min(request.amount_caps)
+    cause = f"is not from 0 up to max_amount={cap:g}. Declare the most that any row could have"
+    amounts = numbers_of(cells, "amounts", 0, cap, cause)
+    require(amounts.ndim == 1, "amounts must be one column")
+    return amounts
 
 
 def _weights(cells: Cells, request: Request) -> Floats:

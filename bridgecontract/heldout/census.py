@@ -21,6 +21,7 @@ from bridgecontract.records.evidence.held_out import Observed
 from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
 
 CENSUS, _LABELS, _WEIGHT = "census", "values of the labels", "weight"
+_AMOUNT = "amount"
 
 
 def census_of(rows: Scored, per_row: Mapping[Hashable, Floats]) -> Parts:
@@ -41,8 +42,11 @@ class CensusTaker:
 
     def count(self, rows: Scored) -> Parts:
         target = rows.request.target
-        seen = rows.seen_through(target.reads)
-        parts = census_of(seen, {k: seen.losses(target, k) for k in range(len(rows.plan.actors))})
+        amounts = None if target.amount_cap is None else rows.batch.amounts
+        seen = rows.seen_through(target.reads) if amounts is None else rows
+        sums: dict[Hashable, Floats] = {} if amounts is None else {_AMOUNT: amounts}
+        sums |= {k: seen.losses(target, k) for k in range(len(rows.plan.actors))}
+        parts = census_of(seen, sums)
         if isinstance(target, Regression) and rows.batch.weights is None:
             return {**parts, _LABELS: Tally.of_values({}, rows.batch.counts, rows.labels)}
         return parts
@@ -108,11 +112,12 @@ class Census:
         models = range(len(self.counted.plan.actors))
         masses = weights * tally.sums.get(_WEIGHT, tally.rows)
         model, *rivals = (_short(weights @ tally.sums[k] / masses.sum()) for k in models)
-        constant = self._constant(masses)
+        stakes = weights * tally.sums[_AMOUNT] if _AMOUNT in tally.sums else masses
+        constant = self._constant(stakes) if stakes.any() else None
         return Observed(
             model=model,
             comparator=None if self.counted.request.has_challenger else next(iter(rivals), None),
-            constant=constant and _short(constant.loss),
+            constant=constant and _short(constant.loss * stakes.sum() / masses.sum()),
             constant_action=constant and constant.action,
         )
 

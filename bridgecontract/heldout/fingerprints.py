@@ -29,7 +29,9 @@ class Fingerprints:
             parts["labels"] = total_hash(mixed(number_hashes(rows.labels)), batch.counts)
         if self.of_content:
             output = batch.outputs[0]
-            said = rows.read("actions") if isinstance(output, Categories) else output
+            said = (
+                rows.read(rows.request.target.reads) if isinstance(output, Categories) else output
+            )
             hashes = np.zeros(len(batch), np.uint64)
             for column in [
                 *said.reshape(len(batch), -1).T,

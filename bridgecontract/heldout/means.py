@@ -34,8 +34,9 @@ class MeanMeasure:
 
     def count(self, rows: Scored) -> Parts:
         request = rows.request
-        reads = self.metric.reads(request.target)
-        rows = rows if request.binned else rows.seen_through(reads)
+        is_discrete = self.metric.is_discrete(request.target)
+        if is_discrete and not request.binned:
+            rows = rows.seen_through(self.metric.reads(request.target))
         batch, values = rows.batch, self.metric.values(rows, request.target)
         if batch.clusters is not None:
             counts = ~np.isnan(values)
@@ -48,7 +49,7 @@ class MeanMeasure:
         by_label = _splits_by_label(classes, 1, request.options.get("shift"))
         keys = {"group": batch.groups, "label": rows.label_key if by_label else None}
         keys |= {"label": bins_of(rows)} if request.binned else {}
-        if reads == "actions":
+        if is_discrete:
             return {self: Tally.of(keys | {"value": values}, batch.counts)}
         return {self: Tally.of_values(keys, batch.counts, values)}
 

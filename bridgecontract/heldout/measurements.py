@@ -23,12 +23,15 @@ from bridgecontract.heldout.guards.training import require_separate
 from bridgecontract.heldout.ideals import Ideals
 from bridgecontract.heldout.macro_f1 import MacroF1Measure
 from bridgecontract.heldout.means import MeanMeasure
+from bridgecontract.heldout.paired import AnswersMeasure, SquaresMeasure
 from bridgecontract.heldout.ranking import RankingMeasure
 from bridgecontract.heldout.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request, claims_of
 from bridgecontract.heldout.source import Source
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
+from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.metric import Mean, Metric
+from bridgecontract.metrics.regression import RootDifference
 from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability, Statistic
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.held_out import (
@@ -58,6 +61,8 @@ def measure_of(metric: Metric) -> Measure:
 
 measure_of.register(Mean, MeanMeasure)
 measure_of.register(Quotient | BalancedAccuracy, ConfusionMeasure)
+measure_of.register(RootDifference, SquaresMeasure)
+measure_of.register(AnsweredErrorDifference, AnswersMeasure)
 measure_of.register(RankingMetric, RankingMeasure)
 measure_of.register(Reliability, ReliabilityMeasure)
 measure_of.register(MacroF1, MacroF1Measure)

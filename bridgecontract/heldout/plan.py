@@ -87,7 +87,7 @@ def _actor(scorer: Scorer, extent: Extent, classes: Classes, request: Request) -
         f'{keyword}="probabilities" or "classes"',
     )
     if "actions" not in request.reads or scorer.decides:
-        if extent.columns == 1:
+        if extent.columns == 1 and not extent.has_names:
             classes.require_positive()
         return Actor(scorer, AsPredicted(), columns)
     if extent.columns == 1 and _holds_classes(scorer, extent, classes):

@@ -7,6 +7,7 @@ from typing import Any
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import role_of
 from bridgecontract.heldout.guards.headings import require_honest_headings
+from bridgecontract.heldout.hedges import as_region
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import (
     Arrays,
@@ -30,6 +31,7 @@ from bridgecontract.heldout.request import (
 )
 from bridgecontract.heldout.source import Cells
 from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
+from bridgecontract.metrics.targets.hedged import Region
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
 
@@ -54,7 +56,8 @@ def contract_for_predictions(
     request = Request(options, scorers, ideal, has_challenger=challenger is not None)
     require(request.target.reads != "losses", "for a loss of your own, call certify_losses")
     chunk = chunk_of(given, request)
-    content = [as_digested(chunk[LABELS]), as_array(scores, SCORES)]
+    said = as_digested(chunk[SCORES]) if _gives_regions(request) else as_array(scores, SCORES)
+    content = [as_digested(chunk[LABELS]), said]
     called = {COMPARATOR: "challenger"} if request.has_challenger else {}
     return HeldOut(Arrays(chunk, content, called), request).contract()
 
@@ -87,8 +90,14 @@ def chunk_of(given: Mapping[str, Any], request: Request, **indexed: Any) -> dict
     chunk: dict[str, Cells] = {}
     for role, values in columns.items():
         rows = len(next(iter(chunk.values()))) if chunk else None
+        if role in (SCORES, COMPARATOR) and _gives_regions(request):
+            values = as_region(values, role, request.target.reads)
         chunk[role] = cells_of(values, role, request.holds(role), rows)
     return chunk
+
+
+def _gives_regions(request: Request) -> bool:
+    return isinstance(request.target, Region)
 
 
 def _compared(comparator: Any) -> dict[str, Any]:

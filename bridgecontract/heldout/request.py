@@ -9,9 +9,10 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.record import fold
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.grouping import GROUPS, Grouping
-from bridgecontract.metrics.catalog import IDEALS
+from bridgecontract.metrics.catalog import IDEALS, METRICS
 from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import (
+    Abstaining,
     BoundedLoss,
     CostMatrix,
     ErrorRate,
@@ -78,6 +79,17 @@ class Request:
                 self.target.has_classes or not isinstance(claim.topic.metric, Statistic),
                 f"{claim.metric} is for a classifier, but this target has no classes",
             )
+            lack = claim.topic.metric.unfit_under(self.target)
+            require(lack is None, f"{claim.metric} {lack}")
+        require(
+            ("amounts" in options) == bool(self.amount_caps),
+            "amounts= and Costs(..., max_amount=...) go together: one large amount could hold most "
+            "of the loss, so declare the most that any row can have",
+        )
+        require(
+            self.target != Abstaining(),
+            "say when the model abstains, as Abstaining(below=0.8) or Abstaining(value=-1)",
+        )
         what = {"predictions": "a regression", "losses": "a loss or a score of your own"}
         require(
             "actions" in self.reads or all(each.threshold is None for each in self.scorers),
@@ -116,6 +128,12 @@ class Request:
             "sample_weight= is for claims on one model, alone or against a frozen one. No rule "
             "compares weighted rows with the best of many models",
         )
+
+    @property
+    def amount_caps(self) -> list[float]:
+        """One for each target whose costs are multiplied by amounts."""
+        targets = [self.target, *(claim.target for claim in self.claims)]
+        return [each.amount_cap for each in targets if each and each.amount_cap]
 
     @cached_property
     def grouping(self) -> Grouping:
@@ -167,7 +185,7 @@ class Request:
         """The forms of output that the target and the claims are computed from."""
         metrics = (claim.topic.metric for claim in self.claims)
         own = (self.target.reads, self.binned or self.target.reads, *self.also_reads)
-        return frozenset({*own, *(m.reads(self.target) for m in metrics)})
+        return frozenset({*own, *self.target.also_reads, *(m.reads(self.target) for m in metrics)})
 
     @property
     def binned(self) -> Reads | None:
@@ -184,6 +202,10 @@ class Request:
             return ROW_KEYWORDS[keyword]
         if role not in (SCORES, COMPARATOR) or not self.target.has_classes:
             return "names" if self.target.has_classes else "numbers"
+        if self.reads == {"answers"}:
+            return "names"
+        if self.reads == {"sets"}:
+            return "either"
         scorer = self.scorers[role == COMPARATOR]
         is_cut = scorer.threshold is not None and not scorer.borrows_threshold
         if scorer.kind not in (None, "classes") or is_cut or self.reads != {"actions"}:
@@ -271,6 +293,9 @@ def claims_of(
     if limit is not None or not given:
         is_score = isinstance(target, Score) and comparator not in IDEALS
         metric, side = ("score", "at_least") if is_score else ("risk", "at_most")
+        if target.headline != "risk" and comparator not in IDEALS:
+            fits_limit = limit is None or not METRICS[target.headline].higher_is_better
+            metric = target.headline if fits_limit else metric
         headline = Claim.from_data({"metric": metric, "comparator": comparator, side: limit})
         claims.append(headline)
         if headline.comparator in IDEALS:
@@ -284,6 +309,11 @@ def claims_of(
         and (load := Claim("flagged", at_most=target.capacity)) not in given
     ):
         claims.append(load)
+    for own in dict.fromkeys([None, *(claim.target for claim in given)]):
+        shown = {(c.metric, c.target or target) for c in claims if not c.comparator}
+        names = (own or target).companions
+        fits = own is None or own.reads == "predictions"  # No other is allowed beside the target.
+        claims += (Claim(n, target=own) for n in names if fits and (n, own or target) not in shown)
     return tuple(claims)
 
 

@@ -11,12 +11,14 @@ from scipy.special import expit, softmax
 from bridgecontract.base.arrays import Floats
 from bridgecontract.heldout.batch import Batch
 from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse
+from bridgecontract.heldout.hedges import given_answers, likeliest, listed_sets
 from bridgecontract.heldout.plan import PROBABILITY_ERROR, Actor, Plan
 from bridgecontract.heldout.request import LABELS, Request
 from bridgecontract.heldout.source import Codes
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import MODEL
 from bridgecontract.metrics.targets import Reads, TargetLoss
+from bridgecontract.metrics.targets.hedged import ABSTAINED, Abstaining
 from bridgecontract.records.decision import LeastCost, Threshold
 
 Known = TypeVar("Known")
@@ -74,7 +76,11 @@ class Scored:
     def losses(self, target: TargetLoss, model: int = MODEL) -> Floats:
         key = (target, model)
         if key not in self._known:
-            self._known[key] = target.losses(self.labels, self.read(target.reads, model))
+            outputs, amounts = self.read(target.reads, model), self.batch.amounts
+            if target.amount_cap is None or amounts is None:
+                self._known[key] = target.losses(self.labels, outputs)
+            else:
+                self._known[key] = target.losses_by_amount(self.labels, outputs, amounts)
         losses: Floats = self._known[key]
         return losses
 
@@ -111,7 +117,13 @@ class Scored:
         actor, output = self.plan.actors[model], self.batch.outputs[model]
         if reads == "actions":
             return self._actions(actor, model)
+        if reads == "answers":
+            return self._answers(model)
+        if reads == "sets" and isinstance(output, Categories):
+            return listed_sets(output, self.class_names, actor.scorer.role)
         assert not isinstance(output, Categories)
+        if reads == "sets":
+            return _by_class(output, actor, len(self._positions))
         if reads == "probabilities":
             return _by_class(_probabilities(output, actor), actor, len(self._positions))
         if reads != "scores":
@@ -121,6 +133,16 @@ class Scored:
             chances = self.read("probabilities", model)
             return chances[:, 1] if chances.shape[1:] == (2,) else chances
         return -output if actor.columns == (1, 0) else output
+
+    def _answers(self, model: int) -> Codes:
+        target, output = self.request.target, self.batch.outputs[model]
+        assert isinstance(target, Abstaining)
+        if target.value is not None:
+            assert isinstance(output, Categories)
+            role = self.plan.actors[model].scorer.role
+            return given_answers(output, target.value, self.class_names, role)
+        chosen, chance = likeliest(self.read("probabilities", model))
+        return np.where(chance >= target.below, chosen, ABSTAINED)
 
     def _actions(self, actor: Actor, model: int) -> Codes:
         output, role = self.batch.decisions[model] or self.batch.outputs[model], actor.scorer.role
@@ -160,6 +182,6 @@ def _by_class(chances: Floats, actor: Actor, classes: int) -> Floats:
         return chances
     if chances.ndim == 1:
         return 1 - chances
-    ordered = np.zeros((len(chances), classes))
+    ordered = np.zeros((len(chances), classes), chances.dtype)
     ordered[:, actor.columns] = chances
     return ordered

@@ -4,7 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from bridgecontract.base.record import AnyCase
 from bridgecontract.metrics.confusion import F1, Accuracy, BalancedAccuracy, FBeta, Rate, TopK
+from bridgecontract.metrics.hedging import Answered, AnsweredError, Coverage, IntervalWidth, SetSize
 from bridgecontract.metrics.metric import Metric, Outcomes, Regret, Risk
+from bridgecontract.metrics.regression import AtCap, CappedRootMeanSquare, RootMeanSquare
 from bridgecontract.metrics.scores import MeanScore
 from bridgecontract.metrics.statistics import (
     AreaUnderCurve,
@@ -52,6 +54,14 @@ METRICS: dict[str, Metric] = {
     "calibration-error": CalibrationError("calibration error"),
     "bias": Bias("absolute bias of the mean prediction"),
     "macro-f1": MacroF1("macro-F1", higher_is_better=True),
+    "rmse": RootMeanSquare("RMSE"),
+    "capped-rmse": CappedRootMeanSquare("capped RMSE"),
+    "at-cap": AtCap("share of rows at the cap"),
+    "answered": Answered("share of rows answered", higher_is_better=True),
+    "answered-error": AnsweredError("error rate among answered rows"),
+    "coverage": Coverage("coverage", higher_is_better=True),
+    "set-size": SetSize("mean size of a set"),
+    "interval-width": IntervalWidth("mean width of an interval"),
 }
 RATES = {name: metric for name, metric in METRICS.items() if isinstance(metric, Rate)}
 

@@ -104,7 +104,7 @@ class F1(Rate):
     table: Table = ((None, 0), (0, 1))
     is_transformed = True
 
-    def transformed(self, mean: float) -> float:
+    def transformed(self, mean: float, high: float) -> float:
         return 2 * mean / (1 + mean)
 
     def minus_comparator(self) -> Metric:

@@ -79,7 +79,11 @@ class Metric:
 
     def unfit_for(self, decision: "Decision") -> str | None:
         """What the decision lacks for this metric to exist, as "needs ..."."""
-        return None
+        return self.unfit_under(decision.target)
+
+    def unfit_under(self, target: TargetLoss) -> str | None:
+        """As much of that as is known before a row is read."""
+        return target.unfit_to_read(self.reads(target))
 
     def title(self, decision: "Decision") -> str:
         """The noun, with its details."""
@@ -102,9 +106,13 @@ class Mean(Metric):
 
     is_transformed: ClassVar[bool] = False
 
-    def transformed(self, mean: float) -> float:
-        """Where `is_transformed`: the metric, as a rising function of that mean."""
+    def transformed(self, mean: float, high: float) -> float:
+        """Where `is_transformed`: the metric, as a rising function of that mean with its ends."""
         return mean
+
+    def is_discrete(self, target: TargetLoss) -> bool:
+        """Whether rows have only a few values, which are then counted exactly."""
+        return self.reads(target) == "actions"
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
         """NaN marks a row that the metric leaves out."""
@@ -127,6 +135,12 @@ class Difference(Mean):
 
     def unfit_for(self, decision: "Decision") -> str | None:
         return self.of.unfit_for(decision)
+
+    def unfit_under(self, target: TargetLoss) -> str | None:
+        return self.of.unfit_under(target)
+
+    def is_discrete(self, target: TargetLoss) -> bool:
+        return self.of.is_discrete(target)
 
     def title(self, decision: "Decision") -> str:
         return self.of.title(decision)
@@ -186,6 +200,15 @@ class Loss(Mean):
         if self.needs_positive and not decision.flags_rows:
             return "needs a contract whose own target is a decision between two classes"
         return (self.target or decision.target).unfit_beside(decision.target, decision.class_names)
+
+    def unfit_under(self, target: TargetLoss) -> str | None:
+        own = self.target or target
+        if own.reads != target.reads and (own.companions or not own.has_classes):
+            return own.unfit_beside(target, ())
+        return super().unfit_under(target)
+
+    def is_discrete(self, target: TargetLoss) -> bool:
+        return (self.target or target).possible_losses() is not None
 
     def title(self, decision: "Decision") -> str:
         return (self.target or decision.target).description

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from bridgecontract.metrics.hedging import Share
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, MetricName
@@ -120,7 +121,7 @@ class Claim(Details, _Named):
         )
         least = -1 if self.comparator else 0
         require(
-            not isinstance(metric, Rate | Accuracy) or least <= (self.limit or 0) <= 1,
+            not isinstance(metric, Rate | Accuracy | Share) or least <= (self.limit or 0) <= 1,
             f"the limit on a rate lies between {least} and 1, got {self.limit}. Write 5% as 0.05",
         )
         return self

@@ -20,7 +20,6 @@ from bridgecontract.metrics.targets import (
     Costs,
     ErrorRate,
     Queue,
-    RangedLoss,
     Target,
 )
 from bridgecontract.records.classes import ModelClass
@@ -141,7 +140,7 @@ class Decision(Record):
         """Empty where the label is not a class."""
         if isinstance(self.target, CostMatrix):
             return tuple(self.target.classes)
-        if isinstance(self.target, RangedLoss):
+        if not self.target.has_classes:
             return ()
         return ("negative", "positive") if self.classes is None else tuple(self.classes)
 

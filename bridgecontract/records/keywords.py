@@ -87,6 +87,9 @@ class SharedOptions(TypedDict, total=False):
     clusters: Annotated[Any, _column(
         "keys", "The customer, or other independent unit, of each row.", "cluster")]
     counts: Annotated[Any, _column("numbers", "How many rows each row stands for.", "count")]
+    amounts: Annotated[Any, _column(
+        "numbers", "What each row's cost is multiplied by, up to the target's max_amount.",
+        "amount")]
     sample_weight: Annotated[Any, Keyword(
         "Columns", "COL", "The weight of each row: one over its chance of being sampled.",
         holds="numbers", needs="max_weight")]

@@ -24,6 +24,10 @@ _FIRST_FIELDS = {
     "queue": "capacity",
     "clipped-log-loss": "clip",
     "clipped-brier": "clip",
+    "capped-error": "cap",
+    "relative-error": "cap",
+    "abstaining": "below",
+    "intervals": "max_width",
 }
 
 
@@ -38,7 +42,8 @@ def _in_short(text: str) -> tuple[str, dict[str, Any]]:
         require(
             key and key not in fields, f"name each value once, as in low=0,high=1. Got {text!r}"
         )
-        ends = [_number(end) for end in value.split("..")]
+        read = str.strip if (kind, key) == ("abstaining", "value") else _number
+        ends = [read(end) for end in value.split("..")]
         fields[key] = ends[0] if len(ends) == 1 else ends
     return kind, fields
 

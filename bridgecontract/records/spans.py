@@ -33,6 +33,7 @@ from bridgecontract.records.evidence.excess import (
 from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
+from bridgecontract.records.evidence.paired import HeldOutAnswers, HeldOutSquares
 from bridgecontract.records.evidence.shift import MeasuredShift, Shift
 from bridgecontract.records.evidence.statistics import (
     HeldOutAuc,
@@ -95,6 +96,8 @@ MeasurementEvidence = (
     | HeldOutMean
     | HeldOutRange
     | HeldOutConfusion
+    | HeldOutSquares
+    | HeldOutAnswers
     | HeldOutAuc
     | HeldOutKs
     | HeldOutReliability

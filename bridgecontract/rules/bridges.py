@@ -105,7 +105,7 @@ def _multiclass_curve(loss: str, decision: Decision) -> Curve | None:
 def _mistake_costs(decision: Decision) -> tuple[float, float] | None:
     """What a false positive and a false negative cost beyond the right action, if both do."""
     target = decision.target
-    if len(decision.class_names) != 2:
+    if len(decision.class_names) != 2 or target.amount_cap is not None:
         return None
     if not isinstance(target, Costs | CostMatrix):
         return (1.0, 1.0) if isinstance(target, ErrorRate) else None

@@ -72,6 +72,7 @@ def _vc(evidence: VCDeviation, context: Context) -> list[Link]:
     context.expect(quantity="uniform-deviation", comparator=BEST_IN_CLASS)
     context.expect_plain_unit(context.decision.target.loss)
     require(context.decision.flags_rows, "a VC dimension needs a decision between two classes")
+    require(context.decision.target.amount_cap is None, "a VC dimension does not cover amounts")
     radius = vc_deviation(
         n=_units(evidence, context),
         vc_dimension=evidence.vc_dimension,

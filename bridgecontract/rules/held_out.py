@@ -60,7 +60,7 @@ def mean_links(
     is_ideal = topic.is_ideal and topic.comparator != BEST_THRESHOLD
     if is_ideal or (topic.name, bool(topic.comparator)) in (("regret", 0), ("risk", 1)):
         raise context.mismatch("comparator", "a frozen model's name for regret, and otherwise null")
-    if not isinstance(metric := topic.metric, Mean):
+    if not isinstance(topic.metric, Mean):
         raise context.mismatch("quantity", "a mean over rows")
     context.expect_plain_unit(topic.unit(context.decision))
     strata = strata_of(evidence, context.decision, topic)
@@ -70,7 +70,7 @@ def mean_links(
     def overall() -> float:
         cases = strata.cases([(None, None)], "upper")
         upper = max(sample_upper(each, delta=delta, method=evidence.method) for [each] in cases)
-        return _transformed(metric, upper, 1)
+        return _transformed(context, upper, 1)
 
     def carry(_: Reading, query: Query) -> Reading:
         claim, rows = query.claim, rows_of(context, evidence, strata, query)
@@ -373,7 +373,7 @@ class MeanRows:
         sign = 1 if self.query.claim.side == "upper" else -1
 
         def turned(value: float, outward: int) -> float:
-            return sign * _transformed(self._metric, sign * value, sign * outward)
+            return sign * _transformed(self.context, sign * value, sign * outward)
 
         return _Mean(
             upper=lambda **level: turned(mean.upper(**level), 1),
@@ -409,9 +409,11 @@ def _per_candidate(delta: float, evidence: HeldOutMean) -> float:
     return split_delta(delta, evidence.selected_from) if evidence.selected_from else delta
 
 
-def _transformed(metric: Mean, mean: float, rounding: int) -> float:
+def _transformed(context: Context, mean: float, rounding: int) -> float:
     """The metric at a mean, rounded up (1), down (-1) or not at all. Its ends stay as they are."""
-    value = metric.transformed(mean)
+    metric = context.span.topic.metric
+    assert isinstance(metric, Mean)
+    value = metric.transformed(mean, metric.outcomes(context.decision).high)
     return value if value == mean or not rounding else (pad_up if rounding > 0 else pad_down)(value)
 
 

@@ -111,7 +111,8 @@ def _without_rows(
     claim, bound = query.claim, reading.upper
     loss = outcomes_of(context.decision, "risk")
     outcomes = claim.topic.outcomes(context.decision)
-    if outcomes.conditional or not isinstance(claim.topic.metric, Mean):
+    metric = claim.topic.metric
+    if outcomes.conditional or not isinstance(metric, Mean) or metric.is_transformed:
         raise Withdrawn(
             "rows-needed",
             f"A bound on {claim.metric} alone does not limit it under shift.",

@@ -10,10 +10,13 @@ from bridgecontract.bounds.shift.balls import is_single_law
 from bridgecontract.metrics import statistics
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
+from bridgecontract.metrics.hedging import AnsweredErrorDifference
+from bridgecontract.metrics.regression import RootDifference
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
 from bridgecontract.records.evidence.confusion import HeldOutConfusion
 from bridgecontract.records.evidence.held_out import ALL_GROUPS
+from bridgecontract.records.evidence.paired import HeldOutAnswers, HeldOutSquares
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
@@ -24,6 +27,8 @@ from bridgecontract.rules.populations import ball_of
 
 _MEASURES: dict[type, type | tuple[type, ...]] = {
     HeldOutConfusion: (Quotient, BalancedAccuracy),
+    HeldOutSquares: RootDifference,
+    HeldOutAnswers: AnsweredErrorDifference,
     stored.HeldOutAuc: statistics.AreaUnderCurve,
     stored.HeldOutKs: statistics.KolmogorovSmirnov,
     stored.HeldOutReliability: statistics.Reliability,
@@ -40,7 +45,7 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
     )
     if not isinstance(metric := context.span.topic.metric, kind):
         names = [name for name, metric in METRICS.items() if isinstance(metric, kind)]
-        raise context.mismatch("quantity", " or ".join(names))
+        raise context.mismatch("quantity", " or ".join(names) or "one that this rule compares")
     if comparator in (BAYES, BEST_IN_CLASS):
         raise context.mismatch("comparator", "a frozen model's name, or null")
     context.expect_plain_unit(metric.unit(context.decision.target))

@@ -19,6 +19,7 @@ Table = Sequence[Sequence[float]]
 
 _BINS = 2**13
 _RANK_GROWTH = 1.1
+_EVEN_RANKS = 50
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class MonotoneLimit:
 
 @dataclass(frozen=True)
 class PrecisionLimit:
-    """A lower limit on precision, which is not monotone, tested at ranks 10% apart.
+    """A lower limit on precision, which is not monotone, tested at preset ranks.
 
     Claim: with probability at least 1 - delta, at every cut that passes, the rule "score above the
         highest unflagged one" meets the limit.
@@ -97,6 +98,8 @@ class PrecisionLimit:
 
     limit: float
     delta: float
+    is_even: bool = False
+    """Ranks are 10% apart, which suits flagging few rows. Even ones are 2% of all rows apart."""
 
     def passes(self, cuts: Cuts) -> Bools:
         sizes, tested = cuts.sizes, self._tested(cuts)
@@ -111,8 +114,12 @@ class PrecisionLimit:
     def _tested(self, cuts: Cuts) -> Ints:
         """For each preset rank, the cut just above the score that holds it."""
         sizes = cuts.sizes
-        steps = np.arange(math.log(sizes[-1], _RANK_GROWTH) + 1)
-        ranks = np.unique(np.ceil(sizes[-1] / _RANK_GROWTH**steps))
+        if self.is_even:
+            halvings = 0.5 ** np.arange(1, math.log2(max(1, sizes[-1] / _EVEN_RANKS)))
+            ranks = sizes[-1] * np.append(halvings, np.arange(1, _EVEN_RANKS + 1)) / _EVEN_RANKS
+        else:
+            ranks = sizes[-1] / _RANK_GROWTH ** np.arange(math.log(sizes[-1], _RANK_GROWTH) + 1)
+        ranks = np.unique(np.ceil(ranks).clip(max=sizes[-1]))
         return np.searchsorted(sizes, ranks, side="left").astype(np.int64) - 1
 
 
@@ -123,23 +130,33 @@ class Choice:
     threshold: float
     outcomes: Floats
     """The rows by true class and action."""
+    cost: float
     least_cost: float
     """The least total cost of any threshold, limits aside."""
 
 
 def cheapest_threshold(
-    scores: Scores, positive: Bools, counts: Ints | None, *, costs: Table, limits: Sequence[Limit]
+    scores: Scores,
+    positive: Bools,
+    counts: Ints | None,
+    *,
+    costs: Table,
+    limits: Sequence[Limit],
+    amounts: Floats | None = None,
 ) -> Choice | None:
     """The threshold of least cost on the rows among those that pass, or None if none does.
 
     Of equally cheap thresholds it takes the lowest. The answer is that of a full sort, but only
-    the bins of scores that could hold it are sorted.
+    the bins of scores that could hold it are sorted. `amounts` multiply each row's cost, and leave
+    the limits as they are.
     """
     bins = _bin_of(scores)
     by_bin = np.bincount(2 * bins + positive, counts, minlength=2 * _BINS).reshape(-1, 2).T
     occupied = np.flatnonzero(by_bin.any(axis=0))
     split = np.zeros(_BINS, bool)
-    split[occupied] = _worth_splitting(Cuts.between(by_bin[:, occupied]), costs, limits)
+    split[occupied] = amounts is not None or _worth_splitting(
+        Cuts.between(by_bin[:, occupied]), costs, limits
+    )
 
     rows = np.flatnonzero(split[bins] if counts is None else split[bins] & (counts > 0))
     falling, firsts, block_of = np.unique(-scores[rows], return_index=True, return_inverse=True)
@@ -151,7 +168,12 @@ def cheapest_threshold(
     block_scores = np.append(-falling, np.full(whole.size, np.nan, scores.dtype))[order]
 
     cuts = Cuts.between(blocks)
-    totals, passing = cuts.total(costs), np.flatnonzero(_passing(cuts, limits))[::-1]
+    stakes = cuts
+    if amounts is not None:
+        masses = amounts[rows] if weights is None else amounts[rows] * weights
+        by_score = np.bincount(2 * block_of + positive[rows], masses, minlength=2 * falling.size)
+        stakes = Cuts.between(by_score.reshape(-1, 2).T)
+    totals, passing = stakes.total(costs), np.flatnonzero(_passing(cuts, limits))[::-1]
     if not passing.size:
         return None
     cut = int(passing[totals[passing].argmin()])
@@ -160,6 +182,7 @@ def cheapest_threshold(
     return Choice(
         _threshold_at(cut, block_scores, hug_lower=hug_lower),
         np.column_stack([cuts.flagged[:, -1] - flagged, flagged]),
+        float(totals[cut]),
         float(totals.min()),
     )
 

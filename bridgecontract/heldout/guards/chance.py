@@ -1,14 +1,18 @@
 """A comparator so far below chance that it must be the wrong column, which any model would beat."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bridgecontract.base.errors import require
+from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import COMPARATOR
+from bridgecontract.metrics.targets import Reads
+from bridgecontract.metrics.targets.hedged import ABSTAINED
 from bridgecontract.records.decision import Threshold
 
 _SAMPLED_ROWS = 2**14
@@ -25,10 +29,14 @@ class ComparatorGuard:
         classes, counts = rows.plan.classes, rows.batch.counts
         some = slice(None, None, (len(rows.batch) // _SAMPLED_ROWS) | 1)
         labels, counts = rows.labels[some], None if counts is None else counts[some]
-        said = rows.read(rows.request.target.reads, COMPARATOR)
-        said = said[some].argmax(axis=1) if said.ndim == 2 else said[some]
+        reads = rows.request.target.reads
+        said, is_single = _as_points(rows.read(reads, COMPARATOR)[some], reads)
         if rows.batch.blanks:  # It may well be right on every row that has no label.
             labels = np.where(rows.batch.blanks[0][some], said, labels)
+        if not is_single.any():
+            return {}
+        said, labels = said[is_single], labels[is_single]
+        counts = None if counts is None else counts[is_single]
         if classes and len(classes.names) > 2:
             return {"comparator": Tally.of({"label": labels, "said": said}, counts)}
         if classes and isinstance(rows.plan.actors[COMPARATOR].rule, Threshold):
@@ -48,6 +56,16 @@ class ComparatorGuard:
             "of the other class, or are its classes in another order? If it really is that bad, "
             "compare with a constant instead",
         )
+
+
+def _as_points(said: Any, reads: Reads) -> tuple[Any, Any]:
+    """One class or number for each row, and the rows on which that is what was said."""
+    if reads == "intervals":
+        return said[:, 0], abs(said[:, 0]) <= MAX_MAGNITUDE
+    if reads == "sets":
+        return said.argmax(axis=1), said.sum(axis=1) == 1
+    points = said.argmax(axis=1) if said.ndim == 2 else said
+    return points, points != ABSTAINED if reads == "answers" else np.ones(len(said), bool)
 
 
 def _opposes(moments: np.typing.NDArray[np.float64], is_binary: bool) -> bool:

@@ -9,6 +9,7 @@ from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.guards.ties import ties_of
+from bridgecontract.heldout.hedges import likeliest
 from bridgecontract.heldout.keys import mixed, number_hashes, total_hash
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.records.decision import Threshold
@@ -44,6 +45,11 @@ class ThresholdGuard:
                 parts["fingerprint", model] = fingerprint_of(rows.labels, scores, rows.batch.counts)
             if model == 0 and not _is_typed(given):
                 parts["at the threshold", model] = int(np.count_nonzero(scores == float(given)))
+        below = getattr(rows.request.target, "below", None)
+        if below is not None and not _is_typed(below):
+            chance = likeliest(rows.read("probabilities"))[1]
+            before = (np.nextafter(kind(below), kind(0)) for kind in (np.float32, np.float64))
+            parts["at the confidence", 0] = int(np.isin(chance, [below, *before]).sum())
         return dict(parts.items())
 
     def check(self, counted: Counted) -> None:
@@ -56,11 +62,12 @@ class ThresholdGuard:
                 "Certify on other rows. The limits given to select_threshold already hold, as its "
                 "result states",
             )
-        if counted.parts.get(("at the threshold", 0)) == 1:
-            repeats = ties_of(counted)[1]
+        below = getattr(counted.request.target, "below", None)
+        if 1 in (counted.parts.get((f"at the {name}", 0)) for name in ("threshold", "confidence")):
+            repeats, threshold = ties_of(counted)[1], below or counted.request.scorers[0].threshold
             require(
                 repeats[repeats > 1].sum() > _RARE_TIES * repeats.sum(),
-                f"the threshold {float(counted.request.scorers[0].threshold or 0)!r} is the score "
+                f"the threshold {float(threshold or 0)!r} is the score "
                 "of one of these rows, so they seem to have chosen it, and a bound from them would "
                 "be too optimistic. Choose it on other rows, or with select_threshold",
             )

@@ -9,8 +9,10 @@ from pydantic import Field
 
 from bridgecontract.base.record import tagged_by
 from bridgecontract.metrics.targets.base import Constant, CostTable, RangedLoss, Reads, TargetLoss
+from bridgecontract.metrics.targets.capped import CappedError, RelativeError
 from bridgecontract.metrics.targets.costs import CostMatrix, Costs, ErrorRate, Queue, TabulatedLoss
 from bridgecontract.metrics.targets.forecasts import Brier, Forecast, LogLoss
+from bridgecontract.metrics.targets.hedged import Abstaining, Intervals, PredictionSets
 from bridgecontract.metrics.targets.own import BoundedLoss, OwnValue, Score
 from bridgecontract.metrics.targets.regression import (
     AbsoluteError,
@@ -21,21 +23,26 @@ from bridgecontract.metrics.targets.regression import (
 
 __all__ = [
     "AbsoluteError",
+    "Abstaining",
     "BoundedLoss",
     "Brier",
+    "CappedError",
     "Constant",
     "CostMatrix",
     "CostTable",
     "Costs",
     "ErrorRate",
     "Forecast",
+    "Intervals",
     "LogLoss",
     "OwnValue",
     "Pinball",
+    "PredictionSets",
     "Queue",
     "RangedLoss",
     "Reads",
     "Regression",
+    "RelativeError",
     "Score",
     "SquaredError",
     "TabulatedLoss",
@@ -51,6 +58,11 @@ Target = Annotated[
     | AbsoluteError
     | SquaredError
     | Pinball
+    | CappedError
+    | RelativeError
+    | Abstaining
+    | PredictionSets
+    | Intervals
     | LogLoss
     | Brier
     | BoundedLoss

@@ -13,9 +13,12 @@ from bridgecontract.base.record import (
 if TYPE_CHECKING:
     from bridgecontract.base.arrays import Floats
 
-Reads = Literal["actions", "scores", "probabilities", "predictions", "losses"]
+Reads = Literal[
+    "actions", "scores", "probabilities", "predictions", "losses", "answers", "sets", "intervals"
+]
 """A form of a model's output: the class chosen, a score that ranks the positive class, the chance
-of the positive class or of each class, a predicted number, or a loss that the user computed."""
+of the positive class or of each class, a predicted number, a loss that the user computed, a class
+or an abstention, a boolean for each class, or a lower and an upper end."""
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 CostTable = tuple[tuple[float, ...], ...]
@@ -36,6 +39,18 @@ class TargetLoss(Record):
     noun: ClassVar[str]
     reads: ClassVar[Reads] = "actions"
     needs_positive: ClassVar[bool] = False
+    headline: ClassVar[str] = "risk"
+    """The metric that is claimed by default."""
+
+    @property
+    def companions(self) -> tuple[str, ...]:
+        """The metrics that are always bounded too, since this loss would mislead without them."""
+        return ()
+
+    @property
+    def also_reads(self) -> tuple[Reads, ...]:
+        """The forms of output from which its own is made."""
+        return ()
 
     @property
     def loss(self) -> str:
@@ -48,7 +63,7 @@ class TargetLoss(Record):
 
     @property
     def has_classes(self) -> bool:
-        return self.reads in ("actions", "probabilities")
+        return self.reads in ("actions", "probabilities", "answers", "sets")
 
     @property
     def amount_cap(self) -> float | None:
@@ -62,6 +77,10 @@ class TargetLoss(Record):
         if not (self.has_classes and main.has_classes):
             return f"needs a loss on the same kind of output as the {main.description}"
         return "needs two classes" if self.needs_positive and len(classes) != 2 else None
+
+    def unfit_to_read(self, reads: Reads) -> str | None:
+        """Why outputs that are given for this target cannot be read in that form."""
+        return None
 
     def loss_range(self) -> tuple[float, float]:
         raise NotImplementedError

@@ -21,6 +21,8 @@ class Regression(RangedLoss):
     reads = "predictions"
 
     def unfit_beside(self, main: TargetLoss, classes: tuple[str, ...]) -> str | None:
+        if main.reads == self.reads and not isinstance(main, Regression):
+            return "needs the decision's own target to declare the range of the label"
         if not isinstance(main, Regression):
             return super().unfit_beside(main, classes)
         holds = self.low <= main.low and main.high <= self.high

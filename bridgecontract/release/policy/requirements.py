@@ -118,7 +118,7 @@ def _required_target(policy: Policy, found: Target) -> Target | None:
     """By default the error rate, or a score from 0 to 1. A score with no name stands for any."""
     limited = {claim.metric for claim in policy.claims if not claim.target}
     required = policy.target
-    if required is None and limited & {"risk", "regret"}:
+    if required is None and limited & {"risk", "regret", "capped-rmse", "at-cap"}:
         return ErrorRate()
     if required is None and "score" in limited:
         required = Score()

@@ -50,7 +50,7 @@ def _constant_under_label_shift(evaluation: Evaluation) -> tuple[float, str] | N
     shift, target = contract.spans.shift and contract.spans.shift.evidence, contract.decision.target
     if evaluation.verdict is not Verdict.CERTIFIED or not contract.decision.flags_rows:
         return None
-    if not isinstance(shift, LabelShift) or shift.positive_rate is None:
+    if not isinstance(shift, LabelShift) or shift.positive_rate is None or target.amount_cap:
         return None
     costs = (
         target if isinstance(target, TabulatedLoss) else Costs(false_positive=1, false_negative=1)

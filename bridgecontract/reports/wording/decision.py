@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate, Queue, Score, TargetLoss
+from bridgecontract.metrics.targets.capped import CappedLoss
+from bridgecontract.metrics.targets.hedged import Abstaining, Intervals, Region
 from bridgecontract.records.decision import Argmax, Decision, LeastCost, Threshold, TopShare
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.wording.claims import demand_phrase
@@ -32,15 +34,15 @@ def approved_terms(checked: Checked) -> list[tuple[str, str]]:
 def _action_phrase(decision: Decision) -> str:
     match decision.action:
         case Threshold(threshold=threshold, on=output):
-            short = float(f"{threshold:.8g}")
-            least = number(short) + " (rounded)" * (short != threshold)
-            phrase = f"A row is flagged when its {output} is at least {least}"
+            phrase = f"A row is flagged when its {output} is at least {_least(threshold)}"
         case TopShare():
             phrase = "The rows with the highest scores are flagged, until the queue is full"
         case Argmax():
             phrase = "The class with the highest score is chosen"
         case LeastCost():
             phrase = "The class with the least expected cost is chosen"
+        case _ if getattr(decision.target, "below", None):
+            phrase = "The likeliest class is chosen, unless the model abstains"
         case _ if decision.flags_rows:
             phrase = "A row is flagged when the model predicts the positive class"
         case _:
@@ -57,6 +59,15 @@ def _positive(decision: Decision) -> Iterator[tuple[str, str]]:
 
 def _losses(decision: Decision) -> Iterator[tuple[str, str]]:
     match target := decision.target:
+        case Costs(max_amount=float(cap)):
+            costs = (
+                f"Money lost: {number(target.false_positive)} times the amount of each row wrongly "
+                f"flagged, and {number(target.false_negative)} times that of each missed positive. "
+                f"No amount is above {number(cap)}"
+            )
+            yield "Costs", in_own_words(costs, decision)
+        case Abstaining() | Region() | CappedLoss():
+            yield from _hedges(target)
         case Costs():
             costs = (
                 f"{number(target.false_positive)} for each row wrongly flagged, and "
@@ -76,6 +87,27 @@ def _losses(decision: Decision) -> Iterator[tuple[str, str]]:
         case _:
             noun = loss_noun(decision)
             yield "Loss", noun[0].upper() + noun[1:] + _settings(target, "name", "title")
+
+
+def _hedges(target: TargetLoss) -> Iterator[tuple[str, str]]:
+    """What keeps a loss small other than being right."""
+    match target:
+        case Abstaining(below=float(below)):
+            yield "Abstains", f"When the likeliest class has a probability below {_least(below)}"
+        case Abstaining():
+            yield "Abstains", f"When the model predicts {target.value!r}"
+        case CappedLoss():
+            yield "Loss", f"The {target.noun}. Any above {number(target.cap)} counts as that much"
+        case Intervals(max_width=cap):
+            widest = "" if cap is None else f". None is wider than {number(cap)}"
+            yield "Loss", f"A label outside its interval{widest}"
+        case _:
+            yield "Loss", "A label outside its set of classes"
+
+
+def _least(threshold: float) -> str:
+    short = float(f"{threshold:.8g}")
+    return number(short) + " (rounded)" * (short != threshold)
 
 
 def _matrix_phrase(target: CostMatrix) -> str:
