@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from bridgecontract.metrics.hedging import Share
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import Label, Many, Number, Record, Text, fold
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS, MetricName
 from bridgecontract.metrics.confusion import Accuracy, Rate
+from bridgecontract.metrics.hedging import Share
 from bridgecontract.metrics.statistics import Bias, Statistic
 from bridgecontract.records.decision import MAX_NAMES, Decision
 from bridgecontract.records.topic import Details, Topic
