@@ -29,6 +29,8 @@ RECORDED = {
     "countable-class": ("certified", [0.07320518]),
     "duality-gap": ("reference-bounded", [1.2445313]),
     "finite-class": ("reference-bounded", [0.59208287]),
+    "held-out-squares": ("certified", [-0.43934488, 1.1870363, 0.015022322]),
+    "held-out-answers": ("certified", [0.053217446, 0.74941065]),
     "held-out-classes": ("certified", [0.14086917]),
     "held-out-clusters": ("certified", [0.25468789]),
     "held-out-confusion": (

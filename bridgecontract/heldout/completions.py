@@ -37,7 +37,7 @@ from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
 
-MOST_CLASSES = {"actions": 2000, "probabilities": 200}
+MOST_CLASSES = {"actions": 2000, "answers": 2000, "sets": 2000, "probabilities": 200}
 """The metric is computed once for each class that a row could have."""
 
 _EXTREME_AT_A_CORNER = (AbsoluteError, SquaredError, Pinball, BoundedLoss, Score)
@@ -112,6 +112,9 @@ class _Filling(Mean):
 
     def reads(self, target: TargetLoss) -> Reads:
         return self.of.reads(target)
+
+    def is_discrete(self, target: TargetLoss) -> bool:
+        return self.of.is_discrete(target)
 
     def outcomes(self, decision: Decision, label: str | None = None) -> Outcomes:
         return self.of.outcomes(decision, label)

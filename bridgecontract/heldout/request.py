@@ -87,6 +87,10 @@ class Request:
             "of the loss, so declare the most that any row can have",
         )
         require(
+            not (self.binned and self.target.unfit_to_read(self.binned)),
+            f"ScoreMix needs a score on each row, and {reads} have none. Declare another shift",
+        )
+        require(
             self.target != Abstaining(),
             "say when the model abstains, as Abstaining(below=0.8) or Abstaining(value=-1)",
         )

@@ -137,8 +137,9 @@ class Scored:
     def _answers(self, model: int) -> Codes:
         target, output = self.request.target, self.batch.outputs[model]
         assert isinstance(target, Abstaining)
-        if target.value is not None:
+        if target.below is None:
             assert isinstance(output, Categories)
+            assert target.value is not None
             role = self.plan.actors[model].scorer.role
             return given_answers(output, target.value, self.class_names, role)
         chosen, chance = likeliest(self.read("probabilities", model))

@@ -91,7 +91,7 @@ class AtCap(UnderCap, Mean):
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
         error = self.error(target)
-        return 1.0 * (rows.losses(error) >= error.loss_range()[1])
+        return (rows.losses(error) >= error.loss_range()[1]).astype(float)
 
     def outcomes(self, decision: "Decision", label: str | None = None) -> Outcomes:
         return Outcomes(0.0, 1.0, (0.0, 1.0))

@@ -101,7 +101,9 @@ class Measured:
         sign, (top, bottom) = 1 if claim.side == "upper" else -1, tables
 
         def turned(value: float) -> float:
-            return sign * metric.transformed(sign * value) if isinstance(metric, Mean) else value
+            return (
+                sign * metric.transformed(sign * value, 1.0) if isinstance(metric, Mean) else value
+            )
 
         def on(cells: Floats) -> float | None:
             total = float((bottom * cells).sum())

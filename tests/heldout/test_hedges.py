@@ -113,7 +113,9 @@ def test_every_form_of_sets_gives_their_coverage_and_size(sets):
 @pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "frame"])
 @pytest.mark.parametrize("score", ["set", list(NAMES)])
 def test_sets_come_from_tables(form, score, tmp_path):
-    table = pd.DataFrame(SETS, columns=NAMES).assign(y=LABELS, set=LISTS)
+    table = pd.DataFrame(SETS, columns=NAMES).assign(
+        y=LABELS, set=LISTS if form == "csv" else list(map(str, LISTS))
+    )
     path = tmp_path / f"rows.{form}"
     writers = {"csv": table.to_csv, "parquet": table.to_parquet}
     writers.get(form, lambda to: table.to_json(to, orient="records", lines=True))(path)

@@ -61,4 +61,5 @@ class RelativeError(CappedLoss):
     noun = "relative error"
 
     def _errors(self, labels: "Floats", outputs: Any) -> "Floats":
-        return super()._errors(labels, outputs) / abs(labels).clip(min=sys.float_info.epsilon)
+        sizes: Floats = abs(labels).clip(min=sys.float_info.epsilon)
+        return super()._errors(labels, outputs) / sizes
