@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import bridgecontract as bc
 from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.kl import kl_upper
@@ -258,14 +259,25 @@ def test_a_smaller_set_never_gives_a_looser_bound(kinds):
         assert np.all(np.diff(bounds) >= -1e-9)
 
 
+@pytest.mark.parametrize("pooling", ["betting", None])
 @pytest.mark.parametrize("rate", [0.16, 0.2, 0.24, 0.3, 0.33])
-def test_one_positive_rate_is_never_looser_than_a_range_around_it(rate):
-    samples = [discrete([-1, 0, 1], [100, 1260, 80]), discrete([-3, 0, 3], [35, 510, 20])]
-    point, around = (
-        mixture_upper(samples, [(1 - rate - d, 1 - rate + d), (rate - d, rate + d)], delta=0.05)
-        for d in (0, 0.01)
-    )
-    assert point <= around
+def test_one_positive_rate_is_never_looser_than_a_range_around_it(rate, pooling):
+    """Stored evidence names no pooling, and its bound divides by the width of each share."""
+
+    def bound(distance):
+        contract = bc.certify_predictions(
+            [0] * 4 + [1] * 4,
+            [0, 0, 1, 1] * 2,
+            comparator=[0, 1] * 4,
+            counts=[950, 100, 80, 310, 80, 20, 35, 430],
+            target=bc.Costs(false_positive=1, false_negative=3),
+            shift=bc.LabelShift(positive_rate=(rate - distance, rate + distance)),
+        )
+        [measured] = contract.measurements
+        stored = measured.replace(evidence=measured.evidence.replace(pooling=pooling))
+        return contract.replace(measurements=[stored]).evaluate().bound
+
+    assert bound(0) <= bound(0.01)
 
 
 @pytest.mark.parametrize(
