@@ -17,6 +17,7 @@ from bridgecontract.heldout.fingerprints import Fingerprints
 from bridgecontract.heldout.guards.chance import ComparatorGuard
 from bridgecontract.heldout.guards.clusters import cluster_clauses
 from bridgecontract.heldout.guards.ids import IdGuard
+from bridgecontract.heldout.guards.nesting import require_hidden
 from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
@@ -153,6 +154,11 @@ class HeldOut:
             self.clauses.append(Assumption(FILE_IS_THE_MODEL))
         for guard in guards:
             guard.check(census.counted)
+        stored = dict.fromkeys(filter(None, map(self._split, self._measures)))
+        require_hidden(
+            {name: self._censuses[name] for name in stored},
+            lambda crossings: counting.count(self._source, request, [crossings]),
+        )
         self.rows = prints.record(census, found, self._source.digest()).replace(
             outputs_digest=self._outputs_digest
         )

@@ -299,3 +299,33 @@ def test_the_monitor_watches_only_a_plain_mean():
     for position in (0, 2):
         with pytest.raises(bc.InputError, match="cannot show"):
             bc.Monitor(contract, position)
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(1500)], ids=["rows", "clusters"])
+def test_a_small_group_that_another_attribute_gives_away_is_refused(clusters):
+    sex, is_rare = TWO.groups["sex"], np.arange(1500) < 2
+    claims = [Claim("accuracy", gap_across=name) for name in ("sex", "fine")]
+    apart = np.where(is_rare, "rare", TWO.groups["age"])
+    assert table(claims, groups={"sex": sex, "fine": apart}, clusters=clusters).measurements
+    nested = {"sex": sex, "fine": np.char.add(sex, apart)}
+    assert table(claims[1:], groups=nested, clusters=clusters).measurements
+    with pytest.raises(bc.InputError, match=r"rare' of fine is too small"):
+        table(claims, groups=nested, clusters=clusters)
+
+
+def test_groups_that_first_appear_in_a_late_chunk_change_nothing(monkeypatch):
+    claims = [*TABLE[2:], Claim("balanced-accuracy", average_across="age")]
+    rows = FRAME.sort_values(["age", "sex"], ascending=False)
+    options = {"groups": rows[["sex", "age"]], "claims": claims}
+    whole = bounds(bc.certify_predictions(rows.y, rows.score, **options))
+    monkeypatch.setattr("bridgecontract.heldout.readers.arrays.CHUNK_ROWS", 200)
+    assert bounds(bc.certify_predictions(rows.y, rows.score, **options)) == whole
+
+
+def test_a_whole_table_is_one_use_in_a_ledger(tmp_path):
+    ledger = bc.Ledger(tmp_path / "ledger.jsonl")
+    ledger.declare_budget("q3", uses=1)
+    ledger.add(table(holdout_name="q3"))
+    assert len(ledger.certified()) == 1
+    ledger.add(table(holdout_name="q3", threshold=0.7, name="another"))
+    assert len(ledger.certified()) == 1
