@@ -85,16 +85,22 @@ def listed_sets(lists: Categories, classes: Sequence[str], role: str) -> Bools:
     """From cells such as `["cat", "dog"]`, `{3, 5}` or `cat, dog`. The empty set is `[]`."""
     position = {name: code for code, name in enumerate(classes)}
     members = np.zeros((len(lists.names), len(classes)), bool)
+
+    def fault(code: int, value: str, cause: str) -> RowError:
+        return RowError(role, int((lists.codes == code).argmax()), value, cause)
+
     for code, text in enumerate(lists.names):
         inner = text[1:-1] if text[0] + text[-1] in ("[]", "{}") else text
         for name in map("".join, _MEMBER.findall(inner)):
             if name not in position:
-                cause = (
-                    f"is not one of {list(classes)[:10]}. Correct it, or list every class in "
-                    "classes="
-                )
-                raise RowError(role, int((lists.codes == code).argmax()), name, cause)
+                remedy = "Correct it, or list every class in classes="
+                raise fault(code, name, f"is not one of {list(classes)[:10]}. {remedy}")
+            if members[code, position[name]]:
+                raise fault(code, text, f"lists a class twice. {_SETS}")
             members[code, position[name]] = True
+    # Marks such as [1, 0] would otherwise read as both classes, and so cover every row.
+    if len(classes) == len(members) == 2 and members.all() and len(lists.codes) > _PROBED_ROWS:
+        raise fault(0, lists.names[0], f"looks like a mark for each class. {_SETS}")
     return members[lists.codes]
 
 

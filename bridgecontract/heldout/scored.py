@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from bridgecontract.base.arrays import Floats
+from bridgecontract.base.errors import require
 from bridgecontract.heldout.batch import Batch
 from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse
 from bridgecontract.heldout.hedges import given_answers, likeliest, listed_sets
@@ -115,6 +116,11 @@ class Scored:
 
     def _read(self, reads: Reads, model: int) -> Any:
         actor, output = self.plan.actors[model], self.batch.outputs[model]
+        require(
+            not self.request.target.unfit_to_read(reads),
+            f"this needs the model's {reads}, but its outputs are {self.request.target.reads}. "
+            "Under a shift, declare its size rather than measure it",
+        )
         if reads == "actions":
             return self._actions(actor, model)
         if reads == "answers":

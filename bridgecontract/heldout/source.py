@@ -35,6 +35,8 @@ class Column:
     """The names that the user listed. A cell of text that spells one of them is that name."""
     may_be_blank: bool = False
     """If all the columns may be, an empty row is a row too."""
+    takes_lists: bool = False
+    """Whether a cell may be a list, which then comes as its JSON text."""
 
 
 @dataclass(frozen=True)

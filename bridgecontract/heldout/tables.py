@@ -106,10 +106,11 @@ def _columns(request: Request, label: str | None) -> list[Column]:
     if label is not None:
         columns.append(Column(LABELS, label, request.holds(LABELS), classes))
     may_be_blank = "missing_labels" in request.options and request.target.reads == "losses"
+    are_sets = request.target.reads == "sets"
     for scorer in request.scorers:
         holds = request.holds(scorer.role) if len(scorer.headings) == 1 else "numbers"
         columns += (
-            Column(role_of(scorer.role, index), heading, holds, classes, may_be_blank)
+            Column(role_of(scorer.role, index), heading, holds, classes, may_be_blank, are_sets)
             for index, heading in enumerate(scorer.headings)
         )
     if REPEATS in request.options:

@@ -113,9 +113,7 @@ def test_every_form_of_sets_gives_their_coverage_and_size(sets):
 @pytest.mark.parametrize("form", ["csv", "jsonl", "parquet", "frame"])
 @pytest.mark.parametrize("score", ["set", list(NAMES)])
 def test_sets_come_from_tables(form, score, tmp_path):
-    table = pd.DataFrame(SETS, columns=NAMES).assign(
-        y=LABELS, set=LISTS if form == "csv" else list(map(str, LISTS))
-    )
+    table = pd.DataFrame(SETS, columns=NAMES).assign(y=LABELS, set=LISTS)
     path = tmp_path / f"rows.{form}"
     writers = {"csv": table.to_csv, "parquet": table.to_parquet}
     writers.get(form, lambda to: table.to_json(to, orient="records", lines=True))(path)
@@ -157,6 +155,14 @@ SET, WIDE = {"target": bc.PredictionSets()}, {"target": bc.Intervals(max_width=3
         (LABELS, CHANCES, SET, "neither 0 nor 1"),
         (CODES == 2, CHANCES[:, 2], SET, "holds no sets"),
         (CODES == 2, (1 * SETS[:, :2]).tolist(), SET, "could be a matrix"),
+        (CODES == 2, np.where(SETS[:, 2], "[0, 1]", "[1, 0]"), SET, "a mark for each class"),
+        (CODES, list(map(str, (1 * SETS).tolist())), SET, "lists a class twice"),
+        (
+            LABELS,
+            SETS,
+            SET | {"shift": bc.LabelShift(), "deployment_scores": ~SETS},
+            "declare its size",
+        ),
         (LABELS, [["dog"], *LISTS[1:]], SET, "row 0: 'dog' is not one of"),
         (LABELS, np.dstack([SETS, SETS]), SET, "2 confidence levels"),
         (LABELS, SETS, SET | {"claims": [bc.Claim("accuracy")]}, "does not apply to sets"),

@@ -1,5 +1,6 @@
 """Arrow arrays as the cells of a chunk."""
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -20,6 +21,8 @@ _LEAST_OF_LENGTH = np.array([0, 0, *(10**power for power in range(1, _MOST_DIGIT
 
 def typed_cells(column: Column, array: pa.Array) -> Cells:
     """A column whose type says what it holds, as in Parquet or a frame."""
+    if column.takes_lists and types.is_nested(array.type):
+        array = as_text(lists_spelled(array.to_pylist()))
     kind = array.type.value_type if types.is_dictionary(array.type) else array.type
     if types.is_nested(kind):
         raise RowError(column.role, 0, array[0].as_py(), "is not one value")
@@ -39,6 +42,14 @@ def typed_cells(column: Column, array: pa.Array) -> Cells:
     if array.null_count or not _is_plain_number(kind):
         array = array.cast(pa.float64(), safe=False)
     return np.asarray(array.to_numpy(zero_copy_only=False))
+
+
+def lists_spelled(values: Sequence[object]) -> list[object]:
+    """Each list as JSON text, and any other value as it is."""
+    return [
+        json.dumps(each, ensure_ascii=False, default=str) if isinstance(each, list) else each
+        for each in values
+    ]
 
 
 def coded(array: pa.Array) -> Coded:

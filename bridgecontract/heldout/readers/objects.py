@@ -10,7 +10,7 @@ import numpy as np
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.readers.blocks import Block
-from bridgecontract.heldout.readers.cells import as_text
+from bridgecontract.heldout.readers.cells import as_text, lists_spelled
 from bridgecontract.heldout.readers.files import File
 from bridgecontract.heldout.readers.headings import count_named, positions_of
 from bridgecontract.heldout.source import Column
@@ -83,6 +83,7 @@ def block_of(
     place: str,
     columns: Sequence[Column],
 ) -> Block:
+    values = values | {c.role: lists_spelled(values[c.role]) for c in columns if c.takes_lists}
     for column in columns:
         if {list, dict} & set(map(type, cells := values[column.role])):
             row = next(at for at, cell in enumerate(cells) if isinstance(cell, list | dict))
