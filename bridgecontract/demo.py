@@ -2,7 +2,6 @@
 
 import hashlib
 import pickle
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -13,23 +12,16 @@ from bridgecontract.api import certify
 from bridgecontract.base.errors import BridgeError, needs_extra, require
 from bridgecontract.base.files import file_digest, naming_file, write_atomically
 from bridgecontract.contract import load
-from bridgecontract.fitted.estimators.gap import optimization_gap
 from bridgecontract.metrics.targets import Costs
-from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.shift import LabelShift
 
 with needs_extra("sklearn"):
     from sklearn.datasets import load_breast_cancer
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
+    from sklearn.ensemble import HistGradientBoostingClassifier
     from sklearn.model_selection import train_test_split
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 NAME = "tumor-screen"
 COSTS = Costs(false_positive=1, false_negative=10)
-# The pipeline squashes each of 30 features into [−1, 1], so no row can have a norm above √30.
-MODEL_CLASS = LinearClass(weight_norm=6, input_norm=5.5)
 
 
 def run_demo(folder: Path) -> Iterator[str]:
@@ -42,11 +34,10 @@ def run_demo(folder: Path) -> Iterator[str]:
         table.data, diagnoses, test_size=0.5, random_state=0
     )
     yield (
-        f"Training a logistic regression on {len(labels)} tumors, with {len(held_labels)} held out."
+        f"Training a boosted model on {len(labels)} tumors, with {len(held_labels)} held out."
         "\nA missed cancer costs 10 and a false alarm 1. In use, 10% to 40% may be malignant."
     )
-    model = make_pipeline(StandardScaler(), FunctionTransformer(np.tanh), LogisticRegression())
-    model.fit(inputs, labels)
+    model = HistGradientBoostingClassifier(random_state=0).fit(inputs, labels)
     model_file, contract_file = folder / "model.pkl", folder / "contract.json"
     pickled = pickle.dumps(model)
     _require_own(model_file, contract_file, pickled)
@@ -59,8 +50,8 @@ def run_demo(folder: Path) -> Iterator[str]:
         positive="malignant",
         threshold=COSTS.false_positive / (COSTS.false_positive + COSTS.false_negative),
         shift=LabelShift(positive_rate=(0.1, 0.4)),
-        limit=0.3,
-        model_class=MODEL_CLASS,
+        comparator="bayes",
+        limit=0.4,
         name=NAME,
         model_file=model_file,
         reference="study patients",
@@ -69,11 +60,6 @@ def run_demo(folder: Path) -> Iterator[str]:
     )
     contract.save(contract_file)
     yield str(contract.evaluate())
-
-    with warnings.catch_warnings(category=ConvergenceWarning, action="ignore"):
-        unscaled = LogisticRegression().fit(inputs, labels)
-    gap = optimization_gap(unscaled, inputs, labels)
-    yield f"A default fit on the raw features, for comparison:\n{gap}"
     yield f"Check it again with:\n  bridgecontract check {contract_file} --model {model_file}"
 
 

@@ -29,9 +29,9 @@ def test_the_demo_writes_a_useful_contract_that_passes(run):
     demo = run("demo", "--out", "out")
     assert demo.status == 0
     assert "Certified, passed" in demo.out
-    assert "stopped short" in demo.out
-    partial = bc.load("out/contract.json").evaluate().partial
-    assert [term.name for term in partial.terms] == ["optimization", "estimation"]
+    assert demo.err == ""
+    spans = bc.load("out/contract.json").evaluate().spans[:5]
+    assert [(span.status, span.used) for span in spans] == [("live", True)] * 5
     checked = run("check", "out/contract.json", "--model", "out/model.pkl", "--format", "json")
     assert checked.status == 0
     flagging_everyone = 0.9
