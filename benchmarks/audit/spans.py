@@ -73,6 +73,15 @@ def _under_label_shift(rng):
     return Trial.against(result, truths.threshold, truths.bayes)
 
 
+def _another_positive_rate(law: Law, rng):
+    inputs, (labels,) = law.draw(3000, rng)
+    shift, rate = bc.LabelShift(positive_rate=(0.1, 0.8)), law.chances.mean()
+    result = law.certify(inputs, labels, claims=[THRESHOLD], shift=shift, confidence=0.4)
+    ends = (law.truths(((1 - end) / (1 - rate), end / rate)) for end in (0.1, 0.8))
+    # The threshold's own evidence gets a third of the failure probability.
+    return Trial([result.bound - max(truths.threshold for truths in ends)])
+
+
 def _from_a_table(rng):
     """The number of labels depends on the input."""
     inputs, labels = HIDDEN.draw(3000, rng, labels=3)
@@ -154,6 +163,8 @@ CASES = [
     _case("best threshold: 60 rows", partial(_threshold, STEP, n=60), fault=TooTight(0.6)),
     _case("best threshold: the classical bound", partial(_threshold, STEP, method="kl")),
     _case("best threshold and Bayes, under label shift", _under_label_shift, fault=TooTight(0.7)),
+    _case("best threshold: another positive rate", partial(_another_positive_rate, STEP)),
+    _case("best threshold: another rate, too eager", partial(_another_positive_rate, TOO_EAGER)),
     _case("further labels: one to three a row", _from_a_table, covers=["bayes-regret/1"]),
     _case("further labels: five classes", _many_classes),
     _case("further labels of inputs that repeat", _inputs_repeat),

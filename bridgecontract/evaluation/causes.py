@@ -14,8 +14,8 @@ def causes_of(bridge: Bridge, results: Sequence[ClaimResult]) -> tuple[Cause, ..
     Shift and too few rows add to the bound on that loss.
     """
     known = {
-        name: bracket
-        for standing in bridge.standings.values()
+        name: bracket._replace(place=place)
+        for place, standing in bridge.standings.items()
         for link in standing.links
         if standing.live and link.brackets
         for name, bracket in link.brackets().items()
@@ -26,16 +26,17 @@ def causes_of(bridge: Bridge, results: Sequence[ClaimResult]) -> tuple[Cause, ..
 def _in_the_error(known: dict[str, Bracket]) -> Iterator[Cause]:
     threshold, bayes = known.get("threshold"), known.get("bayes")
     if noise := known.get("noise"):
-        yield Cause("noise", noise.lower, None, confidence_of(noise.delta))
+        yield Cause("noise", noise.lower, None, confidence_of(noise.delta), noise.place)
     if threshold:
         confidence = confidence_of(threshold.delta)
-        yield Cause("threshold", threshold.lower, threshold.upper, confidence, threshold.best)
+        yield Cause("threshold", threshold.lower, threshold.upper, confidence, threshold.place, threshold.best)
     if bayes and bayes.upper is not None:
         # The Bayes regret is the threshold's part plus the model's.
         part = threshold or Bracket(0.0, 0.0, 0.0)
         lower = max(0.0, -add_up(part.upper or 0.0, -bayes.lower))
         upper = max(lower, add_up(bayes.upper, -part.lower))
-        yield Cause("model", lower, upper, confidence_of(add_deltas([bayes.delta, part.delta])))
+        confidence = confidence_of(add_deltas([bayes.delta, part.delta]))
+        yield Cause("model", lower, upper, confidence, bayes.place)
 
 
 def _in_the_bound(results: Sequence[ClaimResult]) -> Iterator[Cause]:

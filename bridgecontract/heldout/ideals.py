@@ -87,7 +87,7 @@ class Ideals:
             return Found(Spans(), [])
         shared = {"method": draft.options.get("method") or "gaffke", "rows": rows}
         bayes = self._bayes.evidence(census.counted, draft.decision, **shared, **(cells or {}))
-        thresholds = self._thresholds.evidence(census.counted, **shared)
+        thresholds = self._thresholds.evidence(census.counted, draft.decision, **shared)
         require(
             thresholds or BEST_THRESHOLD not in self._claimed,
             'the comparator "best-threshold" needs a choice between two classes that is made by '

@@ -19,8 +19,9 @@ from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.source import Coded
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import COMPARATOR
-from bridgecontract.metrics.targets import ErrorRate, TargetLoss
-from bridgecontract.records.decision import Decision
+from bridgecontract.metrics.targets import Costs, ErrorRate, TargetLoss
+from bridgecontract.records.decision import Decision, Threshold
+from bridgecontract.rules.thresholds import savings_of
 from bridgecontract.records.evidence.approximation import BayesRegret
 from bridgecontract.rules.approximation import ranges_of
 
@@ -86,7 +87,7 @@ class BayesCounter:
         own, least = labels.mean_loss(actions), labels.least_loss(len(rows.plan.classes.names))
         values = {"excess": own - least, "floor": least}
         if len(rows.plan.actors) > 1:
-            values["lead"] = own - labels.mean_loss(rows.read("actions", COMPARATOR))
+            values["lead"] = own - labels.mean_loss(_second_actions(rows))
         parts: dict[Any, Any] = {
             (BayesCounter, name): Tally.of({"value": each}, counts).merged()
             for name, each in values.items()
@@ -107,6 +108,26 @@ class BayesCounter:
         if not counted[_MORE_LABELS]:
             del stored["floor"]
         return BayesRegret(further_labels=counted[_MORE_LABELS] or None, **stored, **fields)
+
+
+def _second_actions(rows: Scored) -> Any:
+    """A challenger's probabilities are acted on as the costs suggest, unless it has a threshold.
+
+    Any rule that is fixed in advance is valid. This one only gives the challenger its best chance.
+    """
+    actor, request = rows.plan.actors[COMPARATOR], rows.request
+    cut = actor.rule.threshold if isinstance(actor.rule, Threshold) else 0.5
+    if (
+        not request.has_challenger
+        or "comparator_threshold" in request.options
+        or not isinstance(request.target, Costs)
+        or actor.scorer.kind in ("classes", "scores")
+        or not 0 < cut < 1
+    ):
+        return rows.read("actions", COMPARATOR)
+    on_negative, on_positive = savings_of(request.target, flagged=False)
+    chances = rows.read("scores", COMPARATOR)
+    return ((1 - chances) * on_negative + chances * on_positive > 0).astype(np.intp)
 
 
 def _require_alike(kinder: NDArray[Any], harsher: NDArray[Any]) -> None:

@@ -14,9 +14,9 @@ from bridgecontract.bounds.regret.thresholds import Flank, saving_on_rows
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.plan import DEFAULT_THRESHOLD, Plan
 from bridgecontract.heldout.scored import Scored
-from bridgecontract.records.decision import Threshold
+from bridgecontract.records.decision import Decision, Threshold
 from bridgecontract.records.evidence.thresholds import ScoreBands, ThresholdGap, ThresholdRegret
-from bridgecontract.rules.thresholds import savings_of
+from bridgecontract.rules.thresholds import positive_rates, savings_of
 
 _BINS = "bins of score"
 _MANTISSA_BITS = 23
@@ -84,7 +84,7 @@ class ThresholdCounter:
         return {_BINS: bins.where(counts > 0).pooled()}
 
     def evidence(
-        self, counted: Counted, **fields: Any
+        self, counted: Counted, decision: Decision, **fields: Any
     ) -> tuple[ThresholdGap, ThresholdRegret] | None:
         """None unless the model's decisions are a threshold on a score."""
         if _BINS not in counted.parts:
@@ -96,7 +96,10 @@ class ThresholdCounter:
             return None
         target, n = counted.request.target, int(bins.negatives.sum() + bins.positives.sum())
         fine = [_flank(side, savings_of(target, flagged=side is sides[0])) for side in sides]
-        kept = [merged(flank, edges_to_keep(flank, n=n)) for flank in fine]
+        rates = positive_rates(counted.request.options.get("shift"), decision) or ()
+        seen = np.array([bins.negatives.sum(), bins.positives.sum()]).clip(min=1)
+        weights = [np.array([1 - rate, rate]) / seen for rate in rates]
+        kept = [merged(flank, edges_to_keep(flank, n=n, weights=weights)) for flank in fine]
         better = max((0, 1), key=lambda side: (fine[side].within @ fine[side].savings).max())
         regret = ThresholdRegret(
             flagged=_stored(kept[0]),

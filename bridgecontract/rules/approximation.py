@@ -28,8 +28,8 @@ from bridgecontract.rules.strata import remainders_of
 BETTER_MODEL = "Use a better model: the challenger shows that there is one."
 TRY_A_CHALLENGER = "Pass another model as challenger=: nothing yet shows that a better one exists."
 MORE_LABELS = (
-    "Nothing shows that a better model exists. Further labels of the same rows (repeat_labels=) "
-    "can show that this is noise, and a challenger that it is not."
+    "Nothing yet shows that a better model exists. Further labels of the same rows "
+    "(repeat_labels=) can show that this is noise, and a good challenger= that it is not."
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from bridgecontract.bounds.regret.thresholds import (
     Flank,
     threshold_regret_lower,
+    threshold_regret_under_label_shift,
     threshold_regret_upper,
 )
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
@@ -18,6 +19,9 @@ from bridgecontract.records.evidence.thresholds import (
     ThresholdGap,
     ThresholdRegret,
 )
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.shift import LabelShift, PopulationSet
+from bridgecontract.rules.populations import shares_of
 from bridgecontract.records.spans import Measurement
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
@@ -32,6 +36,13 @@ def savings_of(target: TargetLoss, *, flagged: bool) -> np.ndarray:
     """What reversing a decision saves on a negative row and on a positive one."""
     labels, actions = np.arange(2), np.full(2, int(flagged))
     return target.losses(labels, actions) - target.losses(labels, 1 - actions)
+
+
+def positive_rates(shift: object, decision: Decision) -> tuple[float, float] | None:
+    """The least and the greatest that a declared label shift allows."""
+    if not isinstance(shift, LabelShift) or not shift.has_size:
+        return None
+    return shares_of(shift, decision)[decision.class_names[1]]
 
 
 @derive.register
@@ -50,22 +61,25 @@ def _regret(evidence: ThresholdRegret, context: Context) -> list[Link]:
         _flank(evidence.not_flagged, savings_of(target, flagged=False)),
     ]
     upper = threshold_regret_upper(flanks, delta=delta, method=evidence.method)
-    lower = cache(lambda: min(upper, threshold_regret_lower(flanks, delta=delta)))
+    lower = min(upper, threshold_regret_lower(flanks, delta=delta))
 
     def brackets() -> dict[str, Bracket]:
-        return {"threshold": Bracket(lower(), upper, delta, evidence.best_on_rows)}
+        return {"threshold": Bracket(lower, upper, delta, evidence.best_on_rows)}
 
-    if is_direct:
-        advice = MOVE_THRESHOLD if lower() else NO_BETTER_THRESHOLD
-        return [replace(context.term(upper, advice=advice), brackets=brackets)]
-    takes, gives = (context.port(name, BEST_THRESHOLD) for name in ("objective-gap", "excess-risk"))
-    whole = context.adds(None, gives, upper, advice=MORE_ROWS)
+    def upper_under(shift: PopulationSet) -> float | None:
+        if (rates := positive_rates(shift, context.decision)) is None:
+            return None
+        return threshold_regret_under_label_shift(flanks, positive_rate=rates, delta=delta)
+
+    advice = MOVE_THRESHOLD if lower else NO_BETTER_THRESHOLD
+    gives = context.port("regret" if is_direct else "excess-risk", BEST_THRESHOLD)
+    whole = context.adds(None, gives, upper, advice=advice if is_direct else MORE_ROWS)
 
     def carry(gap: Reading, query: Query) -> Reading:
-        if lower():
-            gap = replace(gap, terms=tuple(replace(t, advice=MOVE_THRESHOLD) for t in gap.terms))
-        return including(whole.carry(Reading(), query), gap)
+        gap = replace(gap, terms=tuple(replace(term, advice=advice) for term in gap.terms))
+        return replace(including(whole.carry(Reading(), query), gap), upper_under=upper_under)
 
+    takes = None if is_direct else context.port("objective-gap", BEST_THRESHOLD)
     return [replace(whole, takes=takes, carry=carry, brackets=brackets)]
 
 

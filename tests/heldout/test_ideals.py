@@ -84,10 +84,36 @@ def test_no_step_is_advised_without_a_lower_bound():
 
 
 def test_a_mixture_that_leaves_out_the_reference_refutes_nothing():
-    shift = bc.LabelShift(positive_rate=(0.01, 0.02))
-    result = certify(comparator="best-threshold", shift=shift, limit=0.05).evaluate()
+    shift = bc.LabelShift(positive_rate=(0.19, 0.21))
+    result = certify(comparator="best-threshold", shift=shift, limit=0.001).evaluate()
     assert causes(result)["threshold"].lower > 0.05
     assert result.claims[0].status == "undecided"
+
+
+def test_a_label_shift_moves_the_best_threshold():
+    inputs, (labels,) = CALIBRATED.draw(50_000, np.random.default_rng(0))
+    for rate in (0.2, 0.5, 0.9):
+        shift, truth = bc.LabelShift((rate, rate)), CALIBRATED.truths((1 - rate, rate)).threshold
+        result = CALIBRATED.certify(inputs, labels, claims=[THRESHOLD], shift=shift, confidence=0.95)
+        assert truth < result.bound < truth + 0.035
+
+
+def test_a_challengers_probabilities_are_acted_on_by_the_costs():
+    leads = [
+        certify(challenger=given, **own).spans.approximation.evidence.lead
+        for given, own in (
+            (SCORES, {}),
+            (1 * (SCORES > 0.2), {}),
+            (SCORES, {"comparator_threshold": 0.5}),
+        )
+    ]
+    assert leads[0] == leads[1] != leads[2]
+
+
+def test_the_assumptions_behind_a_cause_are_shown():
+    result = certify(comparator="best-threshold", repeat_labels=SECOND).evaluate()
+    assert not result.spans[3].used
+    assert "further labels were made in the same way" in str(result)
 
 
 def test_a_challenger_shows_that_a_better_model_exists():

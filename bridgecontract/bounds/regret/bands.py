@@ -3,10 +3,12 @@
 import heapq
 import math
 from bisect import bisect, insort
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from bridgecontract.base.arrays import Ints
+from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.regret.thresholds import Flank, surest_move
 
@@ -17,8 +19,11 @@ _NEAR = 0.8
 """A band is split while it could come this close to setting the bound, as a share of the slack."""
 
 
-def edges_to_keep(fine: Flank, *, n: int) -> Ints:
-    """Narrow bands where the best threshold may lie, and wide ones elsewhere. Each has a crowd."""
+def edges_to_keep(fine: Flank, *, n: int, weights: Sequence[Floats] = ()) -> Ints:
+    """Narrow bands where the best threshold may lie, and wide ones elsewhere. Each has a crowd.
+
+    The same is done for each of the `weights` that a shift may give to the two classes.
+    """
     rows, last = fine.rows_within, len(fine.counts)
     edges = sorted({0, last})
 
@@ -29,23 +34,24 @@ def edges_to_keep(fine: Flank, *, n: int) -> Ints:
             insort(edges, edge)
         return bool(fits)
 
-    def hope(inner: int, outer: int) -> tuple[float, int, int]:
-        counts = np.where(fine.savings > 0, fine.within[outer], fine.within[inner])
-        return -(counts @ fine.savings + _SIGMAS * math.sqrt(counts @ squares)), inner, outer
+    def hope(savings: Floats, inner: int, outer: int) -> tuple[float, int, int]:
+        counts = np.where(savings > 0, fine.within[outer], fine.within[inner])
+        return -(counts @ savings + _SIGMAS * math.sqrt(counts @ savings**2)), inner, outer
 
-    saved, squares = fine.within @ fine.savings, fine.savings**2
-    hoped = float((saved + _SIGMAS * np.sqrt(fine.within @ squares)).max())
-    enough = saved.max() + _NEAR * (hoped - saved.max())
     surest = int(np.searchsorted(rows, surest_move(fine, n=n, delta=_USUAL_DELTA)[1], "right"))
-    for edge in (int(saved.argmax()), surest - 1, min(surest, last)):
+    for edge in (int((fine.within @ fine.savings).argmax()), surest - 1, min(surest, last)):
         cut(edge)
-    bands = sorted(map(hope, edges, edges[1:]))
-    while bands and len(edges) <= MAX_BANDS and -bands[0][0] > enough:
-        _, inner, outer = heapq.heappop(bands)
-        middle = int(np.searchsorted(rows, (rows[inner] + rows[outer]) // 2))
-        if (split := next(filter(cut, (middle, middle - 1)), None)) is not None:
-            heapq.heappush(bands, hope(inner, split))
-            heapq.heappush(bands, hope(split, outer))
+    for turn, savings in enumerate([fine.savings, *(fine.savings * each for each in weights)], 1):
+        saved = fine.within @ savings
+        hoped = float((saved + _SIGMAS * np.sqrt(fine.within @ savings**2)).max())
+        enough = saved.max() + _NEAR * (hoped - saved.max())
+        bands = sorted(hope(savings, *ends) for ends in pairwise(edges))
+        while bands and len(edges) <= turn * MAX_BANDS and -bands[0][0] > enough:
+            _, inner, outer = heapq.heappop(bands)
+            middle = int(np.searchsorted(rows, (rows[inner] + rows[outer]) // 2))
+            if (split := next(filter(cut, (middle, middle - 1)), None)) is not None:
+                heapq.heappush(bands, hope(savings, inner, split))
+                heapq.heappush(bands, hope(savings, split, outer))
     return np.array(edges)
 
 

@@ -14,7 +14,7 @@ from scipy import special
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.rounding import pad_down, pad_up, require_delta, split_delta
-from bridgecontract.bounds.mean.binomial import rate_lower
+from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
 from bridgecontract.bounds.mean.confidence import sample_upper
 from bridgecontract.bounds.mean.sample import Method
 from bridgecontract.bounds.mean.summary import summarize
@@ -43,10 +43,12 @@ class Flank:
     def rows_within(self) -> Ints:
         return np.asarray(self.within.sum(axis=1))
 
-    def most_favorable(self) -> Ints:
-        """For each band, rows that save at least as much as any threshold within it reverses."""
-        counts_all = self.tied[:, None] | (self.savings > 0)
-        return np.where(counts_all, self.within[1:], self.within[:-1])
+    def cases(self) -> Ints:
+        """Counts of reversed rows. No threshold does better than the best of them."""
+        saves = self.savings > 0
+        in_bands = np.where(self.tied[:, None] | saves, self.within[1:], self.within[:-1])
+        # The best threshold may also lie before the first row.
+        return _undominated(np.vstack([self.within[:1], in_bands]), np.where(saves, 1, -1))
 
 
 def saving_on_rows(flanks: Sequence[Flank]) -> float:
@@ -71,12 +73,35 @@ def threshold_regret_upper(
     for flank in flanks:
         values = np.append(flank.savings, 0.0)
         low, high = float(values.min()), float(values.max())
-        # The best threshold may also lie before the first row.
-        cases = np.vstack([flank.within[:1], flank.most_favorable()])
-        for case in _undominated(cases, np.where(flank.savings > 0, 1, -1)) if high > 0 else ():
+        for case in flank.cases() if high > 0 else ():
             sample = summarize(values, low=low, high=high, counts=np.append(case, n - case.sum()))
             upper = sample_upper(sample, delta=delta, method=method)
             bound = max(bound, pad_up(upper, scale=high - low))
+    return bound
+
+
+def threshold_regret_under_label_shift(
+    flanks: Sequence[Flank], *, positive_rate: tuple[float, float], delta: float
+) -> float:
+    """Bound from above what the best threshold saves, whatever the positive rate within a range.
+
+    Claim: with probability at least 1 − delta, no threshold saves more than the result in any
+        population that has the same two classes at such a rate.
+    Source: derived here. A threshold's saving is linear in the rate, so the worst pair of the two
+        has one end of the range, and the population fixes that pair. The share of each class that
+        it reverses is binomial, and takes half of delta. Bands count as they do with no shift.
+    Checked: 0 < delta < 1.
+    Assumed: i.i.d. rows that played no part in choosing the model or its threshold.
+    """
+    half, sizes = split_delta(delta, 2), sum(flank.within[-1] for flank in flanks)
+    shares, bound = np.array([[1 - rate, rate] for rate in positive_rate]), 0.0
+    for flank in flanks:
+        bounds = [rate_upper if saving > 0 else rate_lower for saving in flank.savings]
+        for case in flank.cases():
+            parts = zip(bounds, case, np.asarray(sizes), strict=True)
+            reversed_ = [each(rows, n=size, delta=half) for each, rows, size in parts]
+            saving = float((shares @ (flank.savings * reversed_)).max())
+            bound = max(bound, pad_up(saving, scale=float(np.abs(flank.savings).sum())))
     return bound
 
 

@@ -69,8 +69,8 @@ def _meaning(cause: Cause, knows_noise: bool) -> str:
         case "model", True:
             return "Use a better model. The challenger shows that no threshold gets this far."
         case "model", False:
-            labels = "" if knows_noise else ", and repeat_labels= can show noise"
-            return f"Nothing shows that a better model exists. A challenger= can{labels}."
+            labels = "" if knows_noise else " Further labels of the same rows can show noise."
+            return f"No challenger has shown that a better model exists.{labels}"
         case "shift", _:
             return "What the declared shift adds to the bound. Rows from deployment replace it."
     return "In the bound, but not in the error. More held-out rows shrink it."
