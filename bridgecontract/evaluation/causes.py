@@ -29,7 +29,14 @@ def _in_the_error(known: dict[str, Bracket]) -> Iterator[Cause]:
         yield Cause("noise", noise.lower, None, confidence_of(noise.delta), noise.place)
     if threshold:
         confidence = confidence_of(threshold.delta)
-        yield Cause("threshold", threshold.lower, threshold.upper, confidence, threshold.place, threshold.best)
+        yield Cause(
+            "threshold",
+            threshold.lower,
+            threshold.upper,
+            confidence,
+            threshold.place,
+            threshold.best,
+        )
     if bayes and bayes.upper is not None:
         # The Bayes regret is the threshold's part plus the model's.
         part = threshold or Bracket(0.0, 0.0, 0.0)

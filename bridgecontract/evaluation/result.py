@@ -148,6 +148,8 @@ class Cause:
     upper: float | None
     confidence: float | None
     """With which each end holds on its own."""
+    place: str | None = None
+    """The evidence that shows it."""
     best: float | None = None
     """Roughly, the best threshold on the held-out rows."""
 

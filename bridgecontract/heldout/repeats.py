@@ -21,9 +21,9 @@ from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import COMPARATOR
 from bridgecontract.metrics.targets import Costs, ErrorRate, TargetLoss
 from bridgecontract.records.decision import Decision, Threshold
-from bridgecontract.rules.thresholds import savings_of
 from bridgecontract.records.evidence.approximation import BayesRegret
 from bridgecontract.rules.approximation import ranges_of
+from bridgecontract.rules.thresholds import savings_of
 
 _DISSENT, _MORE_LABELS = "labels that judge the model otherwise", "further labels"
 _ABSENT = -1
@@ -80,7 +80,8 @@ class BayesCounter:
     """How the model's loss on each row's labels splits into the least possible, and the rest."""
 
     def count(self, rows: Scored) -> Parts:
-        rows = rows if rows.batch.repeats else rows.seen_through("actions")
+        if not (rows.batch.repeats or rows.request.has_challenger):
+            rows = rows.seen_through("actions")
         labels = Labels(codes_of_labels(rows), rows.request.target)
         actions, counts = rows.read("actions"), rows.batch.counts
         assert rows.plan.classes is not None

@@ -21,8 +21,9 @@ def pressing_claims(checked: Checked, most: int = CLAIMS_SHOWN) -> tuple[ClaimRe
 
 
 def places_shown(evaluation: Evaluation) -> set[str]:
-    """The evidence behind any figure in a report: the claims' and the partial result's."""
+    """The evidence behind any figure in a report: the claims', causes' and partial result's."""
     used = {span.place for span in evaluation.spans if span.used}
+    used |= {cause.place for cause in evaluation.causes if cause.place}
     return used.union(evaluation.partial.places) if evaluation.partial else used
 
 

@@ -102,10 +102,12 @@ class Reading:
     """The bound before a declared shift carried it."""
     group: str | None = None
     """For the worst of several groups: the one whose bound this is."""
+    upper_under: Callable[[PopulationSet], float | None] | None = None
+    """For evidence that is no mean over `rows`: its own bound under the shifts that it knows."""
 
     def plus(self, term: Term) -> Self:
         upper = add_up(self.upper, term.amount)
-        return replace(self, upper=upper, terms=(*self.terms, term), rows=None)
+        return replace(self, upper=upper, terms=(*self.terms, term), rows=None, upper_under=None)
 
     def charged(self, charges: Mapping[Hashable, float]) -> Self:
         return replace(self, charges={**self.charges, **charges})
@@ -131,6 +133,7 @@ class Bracket(NamedTuple):
     """The failure probability of each end."""
     best: float | None = None
     """The setting that removes this part on the rows."""
+    place: str | None = None
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,8 @@ def _under(
         return reading
     if reading.rows is not None:
         return reading.rows.read_under(populations)
+    if reading.upper_under and (upper := reading.upper_under(populations)) is not None:
+        return replace(reading, upper=upper)
     return _without_rows(populations, context, reading, query)
 
 

@@ -1,7 +1,6 @@
 """The in-class route over every threshold on a model's own score."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -13,19 +12,19 @@ from bridgecontract.bounds.regret.thresholds import (
 )
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.metrics.targets import Queue, TargetLoss
+from bridgecontract.records.decision import Decision
+from bridgecontract.records.evidence.shift import LabelShift, PopulationSet
 from bridgecontract.records.evidence.thresholds import (
     SameLoss,
     ScoreBands,
     ThresholdGap,
     ThresholdRegret,
 )
-from bridgecontract.records.decision import Decision
-from bridgecontract.records.evidence.shift import LabelShift, PopulationSet
-from bridgecontract.rules.populations import shares_of
 from bridgecontract.records.spans import Measurement
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Bracket, Link, Query, Reading, including
+from bridgecontract.rules.populations import shares_of
 
 MOVE_THRESHOLD = "Move the threshold, and certify the new one on fresh rows."
 NO_BETTER_THRESHOLD = "Label more held-out rows: these show no better threshold."

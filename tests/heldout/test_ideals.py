@@ -94,7 +94,9 @@ def test_a_label_shift_moves_the_best_threshold():
     inputs, (labels,) = CALIBRATED.draw(50_000, np.random.default_rng(0))
     for rate in (0.2, 0.5, 0.9):
         shift, truth = bc.LabelShift((rate, rate)), CALIBRATED.truths((1 - rate, rate)).threshold
-        result = CALIBRATED.certify(inputs, labels, claims=[THRESHOLD], shift=shift, confidence=0.95)
+        result = CALIBRATED.certify(
+            inputs, labels, claims=[THRESHOLD], shift=shift, confidence=0.95
+        )
         assert truth < result.bound < truth + 0.035
 
 
