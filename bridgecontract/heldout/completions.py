@@ -37,8 +37,8 @@ from bridgecontract.records.evidence.unlabeled import HeldOutRange
 from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
 
-MOST_CLASSES = {"actions": 2000, "answers": 2000, "sets": 2000, "probabilities": 200}
-"""The metric is computed once for each class that a row could have."""
+MOST_CLASSES, MOST_CLASSES_WITH_COLUMNS = 2000, 200
+"""The metric is computed once for each class that a row could have, perhaps from a matrix."""
 
 _EXTREME_AT_A_CORNER = (AbsoluteError, SquaredError, Pinball, BoundedLoss, Score)
 """Such a loss, and the difference of two, is extreme at an end of the range or at a prediction."""
@@ -48,7 +48,7 @@ _SUITED_KEYWORDS = {
     *("groups", "clusters", "counts", "ids", "group_names", "weight_by", "max_cluster_rows"),
     *("train_ids", "holdout_name", "holdout_from", "positive", "classes", "scores_are", "words"),
     *("comparator_name", "comparator_scores_are", "comparator_threshold"),
-    *("sample_weight", "max_weight"),
+    *("sample_weight", "max_weight", "amounts"),
 }
 """Those known to keep the bounds rising with every row's value. Any other is refused."""
 
@@ -85,7 +85,8 @@ def _completed(rows: Scored, metric: Mean) -> Iterator[Scored]:
     if not any(blank.any() for blank in batch.blanks):
         yield rows
     elif not isinstance(target, RangedLoss):
-        classes, most = len(rows.class_names), MOST_CLASSES.get(metric.reads(target), 2)
+        classes, is_slow = len(rows.class_names), metric.reads(target) == "probabilities"
+        most = MOST_CLASSES_WITH_COLUMNS if is_slow else MOST_CLASSES
         require(
             classes <= most,
             f"missing_labels= can try up to {most:,} classes on a row for the {metric.noun}, but "
@@ -160,6 +161,7 @@ class RangeMeasure:
             return [each.replace(observed=None, ratio_bound=None) for each in found]
 
         return HeldOutRange(
+            of_listed_classes=bool(census.class_names and counted[self, "unlabeled"]) or None,
             unlabeled=counted[self, "unlabeled"],
             in_doubt=in_doubt,
             may_not_count=may_not_count or None,

@@ -10,7 +10,7 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.batch import Batch
-from bridgecontract.heldout.columns import Categories, Value, in_order
+from bridgecontract.heldout.columns import Categories, Value, in_order, name_of
 from bridgecontract.heldout.completions import extremes_of, require_suited
 from bridgecontract.heldout.keys import keys_of
 from bridgecontract.heldout.plan import Plan, plan_of
@@ -22,6 +22,7 @@ from bridgecontract.heldout.source import Chunk, Coded, Source
 from bridgecontract.heldout.survey import Survey
 from bridgecontract.heldout.tables import opened
 from bridgecontract.metrics.metric import Mean
+from bridgecontract.metrics.targets import Abstaining
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.keywords import Options
 
@@ -78,9 +79,10 @@ def _surveyed(request: Request, chunk: Chunk) -> tuple[Survey, set[Value]]:
 
 def _predicted_classes(batch: Batch, request: Request) -> Iterator[Value]:
     for scorer, output in zip(request.scorers, batch.outputs, strict=True):
+        may_be_classes = request.holds(scorer.role) == "either" and scorer.threshold is None
         if isinstance(output, Categories):
             yield from output.values
-        elif request.holds(scorer.role) == "either" and output.ndim == 1 and not (output % 1).any():
+        elif may_be_classes and output.ndim == 1 and not (output % 1).any():
             yield from map(int, np.unique(output)[: MAX_NAMES + 1])
 
 
@@ -90,8 +92,12 @@ def _classes(names: set[Value], survey: Survey, request: Request) -> list[Value]
     if columns > 1 and names <= set(range(columns)):
         return list(range(columns))
     if (positive := request.options.get("positive")) is not None and not names:
-        return [f"not {positive}", str(positive)]
-    return [0, 1] if names <= {0, 1} else list(in_order(names))
+        names = {name_of(positive)}
+    if isinstance(target := request.target, Abstaining):
+        names = {name for name in names if str(name) != target.value}
+    if names <= {0, 1}:
+        return [0, 1]
+    return list(in_order(names)) + [f"not {name}" for name in names if len(names) == 1]
 
 
 def _batch(chunk: Chunk, request: Request) -> Batch:

@@ -11,6 +11,7 @@ from sklearn.naive_bayes import GaussianNB
 import bridgecontract as bc
 from bridgecontract.metrics.catalog import METRICS
 from bridgecontract.metrics.metric import Mean
+from bridgecontract.records.evidence.statistics import ALL_CLASSES
 
 WORST = {"missing_labels": "worst-case"}
 ROWS = 120
@@ -193,6 +194,10 @@ def test_identical_models_need_no_label():
     ("new", "old", "keywords", "expected"),
     [
         (["cat", "dog", "fox"], ["cat", "fox", "fox"], {}, [1]),
+        (["cat", "cat"], ["cat", "cat"], {}, []),
+        (["cat", "dog", "?"], ["cat", "cat", "?"], {"target": bc.Abstaining(value="?")}, [1]),
+        ([3.0, -2.0], [1.0, 2.0], {"threshold": 0}, [1]),
+        ([0.2, 0.7], [0.6, 0.4], {"labels": ["bad", None], "positive": "bad"}, [1]),
         ([0, 4, 2], [0, 4, 7], {}, [2]),
         ([[0.6, 0.3, 0.1], [0.2, 0.3, 0.5]], [[0.5, 0.4, 0.1], [0.2, 0.5, 0.3]], {}, [1]),
         ([0.1, 0.25, 0.9], [0.15, 0.1, 0.3], {"threshold": 0.2}, [1]),
@@ -297,3 +302,49 @@ def test_a_chunk_with_no_label_at_all(monkeypatch):
     monkeypatch.setattr("bridgecontract.heldout.readers.arrays.CHUNK_ROWS", 30)
     split = bc.certify_predictions(labels, NEW, comparator=OLD, **WORST).evaluate()
     assert split.claims == whole.claims
+
+
+def test_amounts():
+    target = bc.Costs(false_positive=0.2, false_negative=1, max_amount=2)
+    claims = [bc.Claim("risk", at_most=0.001), bc.Claim("regret", at_least=0.9, **VERSUS)]
+    compare(target=target, amounts=1 + np.arange(ROWS) % 2, claims=claims)
+
+
+@pytest.mark.parametrize(
+    ("target", "outputs", "metric"),
+    [
+        (
+            bc.Abstaining(below=0.7),
+            0.5 + (NEW - 0.5) * np.resize([0.2, 0.8, 0.8], ROWS),
+            "answered-error",
+        ),
+        (bc.PredictionSets(), np.column_stack([NEW == 0, (NEW | OLD) == 1]), "coverage"),
+        (bc.SquaredError(low=0, high=1), NEW, "rmse"),
+    ],
+)
+def test_other_outputs(target, outputs, metric):
+    def evaluated(fill, **more):
+        keywords = {"target": target, "claims": both_sides(metric), **more}
+        return bc.certify_predictions(hiding(Y, fill=fill), outputs, **keywords).evaluate()
+
+    completions = list(map(evaluated, itertools.product((0, 1), repeat=len(HIDDEN))))
+    assert_encloses(evaluated(np.nan, **WORST), completions, tightly=True)
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"comparator": "best-threshold", "threshold": 0.5},
+        {"target": bc.CappedError(cap=1)},
+        {"shift": bc.LabelShift(), "deployment_scores": NEW * 0.8},
+    ],
+    ids=lambda keywords: next(iter(keywords)),
+)
+def test_what_is_not_known_to_hold_is_refused(keywords):
+    with pytest.raises(bc.InputError, match="missing_labels="):
+        bc.certify_predictions(hiding(Y), NEW * 0.8, **keywords, **WORST)
+
+
+def test_the_classes_are_an_assumption():
+    contract = bc.certify_predictions(hiding(Y), NEW, **WORST)
+    assert ALL_CLASSES in [clause.text for clause in contract.evaluate().assumptions]

@@ -8,6 +8,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.record import Count, Many
 from bridgecontract.records.evidence.base import Evidence
 from bridgecontract.records.evidence.held_out import HeldOutMean, Rows
+from bridgecontract.records.evidence.statistics import ALL_CLASSES
 
 AT_BEST, UNLABELED = "observed at best", "missing labels"
 """The two terms of an error ledger that stand for "observed", which is then a range."""
@@ -21,6 +22,9 @@ class HeldOutRange(Evidence):
     in_doubt: Count = Field(description="Those of them whose label could change the metric.")
     may_not_count: Literal[True] | None = Field(
         default=None, description="Some label decides whether the rate counts its row."
+    )
+    of_listed_classes: Literal[True] | None = Field(
+        default=None, description="A missing label is taken to be one of the decision's classes."
     )
     highest: Many[HeldOutMean] = Field(
         min_length=1,
@@ -70,7 +74,7 @@ class HeldOutRange(Evidence):
         return (*self.highest, *(self.lowest or ()))
 
     def assumed(self) -> tuple[str, ...]:
-        return self.highest[0].assumed()
+        return (*self.highest[0].assumed(), *[ALL_CLASSES] * bool(self.of_listed_classes))
 
     @property
     def row_count(self) -> int:
