@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 
 from bridgecontract.bounds.mean.blur import CROWD
+from bridgecontract.bounds.recurrence import greatest_chance
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import Metric
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.statistics import Part
+
+_MAY_RECUR = 1e-4
 
 
 def claims_on(request: Request, metric: Metric) -> list[Claim]:
@@ -45,32 +48,40 @@ def cells_by_group(cells: Tally, census: Census) -> Iterator[tuple[str | None, T
     """All the cells, and then those of each group that is large enough to show.
 
     The whole minus its groups would give away a few rows left over in small groups. So then the
-    largest group also keeps some rows back. They are drawn at random, seeded by a hash of its rows
-    as in `bounds.ranking.blocks`, which leaves it an independent sample.
+    largest group also keeps some rows back. See `_thinned`.
     """
     yield None, cells
     if "group" not in cells.keys:
         return
     sizes, column = census.rows_by("group"), cells.categories("group")
-    is_exposed = 0 < sum(size for size in sizes.values() if size < CROWD) < CROWD
-    largest = min(sizes, key=lambda group: (-sizes[group], group))
     order = np.argsort(column.codes, kind="stable")
     ends = np.cumsum(np.bincount(column.codes, minlength=len(column.names)))
-    for group, members in zip(column.names, np.split(order, ends[:-1]), strict=True):
-        kept_back = CROWD * (is_exposed and group == largest)
-        if sizes[group] - kept_back >= CROWD:
-            own = cells.where(members)
-            yield group, _without(own, kept_back) if kept_back else own
+    groups = dict(zip(column.names, map(cells.where, np.split(order, ends[:-1])), strict=True))
+    if 0 < sum(size for size in sizes.values() if size < CROWD) < CROWD:
+        largest = min(sizes, key=lambda group: (-sizes[group], group))
+        merged = {group: own.merged() for group, own in groups.items() if len(own)}
+        groups[largest] = _thinned(merged[largest], list(merged.values()))
+    yield from ((group, own) for group, own in groups.items() if own.rows.sum() >= CROWD)
 
 
-def _without(cells: Tally, rows: int) -> Tally:
-    cells = cells.merged()
-    columns = [cells.rows, *(cells.column(name) for name in cells.keys if name != "group")]
-    seed = hashlib.sha256((np.array(columns, "<f8") + 0.0).tobytes()).digest()
+def _thinned(cells: Tally, groups: Sequence[Tally]) -> Tally:
+    """The cells less a few rows drawn at random, which leaves them an independent sample.
+
+    The seed is a hash of all the groups, as in `bounds.ranking.blocks`. But a table that could well
+    recur would lose the same rows each time, perhaps its only errors. Then every row is kept back.
+    """
     ends = np.cumsum(cells.rows)
-    drawn = np.random.default_rng(int.from_bytes(seed)).choice(ends[-1], rows, replace=False)
+    if ends[-1] < CROWD or greatest_chance(each.rows for each in groups) > _MAY_RECUR:
+        return cells.where(slice(0))
+    seed = hashlib.sha256(b"".join(sorted(map(_digest, groups)))).digest()
+    drawn = np.random.default_rng(int.from_bytes(seed)).choice(ends[-1], CROWD, replace=False)
     counts = cells.rows - np.bincount(np.searchsorted(ends, drawn, "right"), minlength=len(cells))
     return Tally(cells.keys, counts).where(counts > 0)
+
+
+def _digest(cells: Tally) -> bytes:
+    columns = [cells.rows, *(cells.column(name) for name in cells.keys if name != "group")]
+    return hashlib.sha256((np.array(columns, "<f8") + 0.0).tobytes()).digest()
 
 
 def _dependence(census: Census) -> str | None:

@@ -297,3 +297,24 @@ def test_a_mean_over_classes_says_that_no_class_may_be_missing(metric):
     """A class too rare to be among the rows would count as much as any other."""
     [measurement] = certified([bc.Claim(metric)]).measurements
     assert ALL_CLASSES in [clause.text for clause in measurement.assumptions]
+
+
+@pytest.mark.parametrize("rows", [14, 32])
+def test_the_rows_kept_back_are_not_the_errors_too_often(rows):
+    """With a draw seeded by so few tables, this bound missed 28% and 22% of the time."""
+    claims, errors = [bc.Claim("f-beta", beta=2, group="a")], np.arange(rows + 1)
+    table = {"groups": ["a", "a", "b"], "claims": claims}
+    contracts = (
+        bc.certify_predictions([1, 1, 0], [0, 1, 0], counts=[k, rows - k, 1], **table)
+        for k in errors
+    )
+    bounds = [contract.evaluate().claims[0].bound for contract in contracts]
+    rates = np.linspace(0.01, 0.99, 99)[:, None]
+    missed = bounds > 5 * (1 - rates) / (5 - rates)
+    assert (stats.binom.pmf(errors, rows, rates) * missed).sum(axis=1).max() <= 0.05
+
+
+def test_a_few_hundred_rows_keep_their_bounds_beside_a_tiny_group():
+    groups = np.where(np.arange(3000) < 2, "island", GROUPS)
+    claims = [bc.Claim("balanced-accuracy", worst_of=["north", "south"], at_least=0.5)]
+    assert certified(claims, slice(300), groups).evaluate().passed

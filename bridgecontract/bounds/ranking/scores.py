@@ -1,14 +1,13 @@
 """Scores in order, by class, and what is read off them: AUC, KS and the ROC curve."""
 
 import hashlib
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import special
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
+from bridgecontract.bounds import recurrence
 
 
 @dataclass(frozen=True)
@@ -97,15 +96,12 @@ class Ranking:
         return points[:, 0], points[:, 1]
 
     def greatest_chance(self) -> float:
-        """The chance of these runs of positive and negative rows, where the rows are typical."""
+        """The most that any population makes the chance of these runs of the two classes."""
         below, not_above = self._negatives_under
         starts = np.flatnonzero(np.diff(below + not_above, prepend=-1, append=-1))
         cuts = np.concatenate([[0, self.negatives.rows], below, not_above])
-        log_chance = 0.0
-        for runs in (np.diff(self.positives.below[starts]), np.diff(np.unique(cuts))):
-            log_chance += math.lgamma(runs.sum() + 1) - special.gammaln(runs + 1).sum()
-            log_chance += runs @ np.log(runs / runs.sum())
-        return math.exp(log_chance)
+        runs = np.diff(self.positives.below[starts]), np.diff(np.unique(cuts))
+        return recurrence.greatest_chance(runs)
 
     @cached_property
     def digest(self) -> bytes:
