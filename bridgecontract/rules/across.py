@@ -13,6 +13,7 @@ from bridgecontract.bounds.strata import spread
 from bridgecontract.bounds.strata.corners import staircase
 from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
 from bridgecontract.bounds.strata.quotient import divided_up, inverse_down
+from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.evidence.shift import PopulationSet
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.figures import Figure
@@ -93,6 +94,14 @@ class Across:
     @cached_property
     def _groups(self) -> Groups:
         groups = self.under(self.populations)
+        # Counts of a mean always cover every group. Other evidence does if it was made to.
+        is_made_for = any(clause.text == ALL_GROUPS for clause in self.context.span.assumptions)
+        if not is_made_for and groups.samples("upper") is None:
+            raise Withdrawn(
+                "group-not-measured",
+                "The rows were measured for other claims, and may not show every group.",
+                "Certify again with this claim.",
+            )
         if len(groups.figures) < 2:
             raise Withdrawn(
                 "group-not-measured",

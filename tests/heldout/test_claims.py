@@ -329,3 +329,10 @@ def test_a_whole_table_is_one_use_in_a_ledger(tmp_path):
     assert len(ledger.certified()) == 1
     ledger.add(table(holdout_name="q3", threshold=0.7, name="another"))
     assert len(ledger.certified()) == 1
+
+
+def test_evidence_on_some_groups_proves_no_gap_across_all():
+    contract = table([Claim("balanced-accuracy", worst_of=["b", "c"], attribute="age")])
+    result = contract.replace(claims=[Claim("balanced-accuracy", gap_across="age")]).evaluate()
+    assert result.verdict == "open"
+    assert "group-not-measured" in [gap.code for gap in result.gaps]
