@@ -26,7 +26,7 @@ def causes_of(bridge: Bridge, results: Sequence[ClaimResult]) -> tuple[Cause, ..
 def _in_the_error(known: dict[str, Bracket]) -> Iterator[Cause]:
     threshold, bayes = known.get("threshold"), known.get("bayes")
     if noise := known.get("noise"):
-        yield Cause("noise", noise.lower, None, confidence_of(noise.delta), noise.place)
+        yield Cause("noise", noise.lower, noise.upper, confidence_of(noise.delta), noise.place)
     if threshold:
         confidence = confidence_of(threshold.delta)
         yield Cause(
@@ -37,10 +37,10 @@ def _in_the_error(known: dict[str, Bracket]) -> Iterator[Cause]:
             threshold.place,
             threshold.best,
         )
-    if bayes and bayes.upper is not None:
+    if bayes:
         # The Bayes regret is the threshold's part plus the model's.
         part = threshold or Bracket(0.0, 0.0, 0.0)
-        lower = max(0.0, -add_up(part.upper or 0.0, -bayes.lower))
+        lower = max(0.0, -add_up(part.upper, -bayes.lower))
         upper = max(lower, add_up(bayes.upper, -part.lower))
         confidence = confidence_of(add_deltas([bayes.delta, part.delta]))
         yield Cause("model", lower, upper, confidence, bayes.place)

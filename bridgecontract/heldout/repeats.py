@@ -86,7 +86,7 @@ class BayesCounter:
         actions, counts = rows.read("actions"), rows.batch.counts
         assert rows.plan.classes is not None
         own, least = labels.mean_loss(actions), labels.least_loss(len(rows.plan.classes.names))
-        values = {"excess": own - least, "floor": least}
+        values = {"excess": own - least, "floor": least, "loss": own}
         if len(rows.plan.actors) > 1:
             values["lead"] = own - labels.mean_loss(_second_actions(rows))
         parts: dict[Any, Any] = {
@@ -108,6 +108,8 @@ class BayesCounter:
                 stored[name] = stratum_of(summarize(values, low=low, high=high, counts=tally.rows))
         if not counted[_MORE_LABELS]:
             del stored["floor"]
+        if not (counted[_MORE_LABELS] or "cells" in fields):
+            del stored["loss"]
         return BayesRegret(further_labels=counted[_MORE_LABELS] or None, **stored, **fields)
 
 

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bridgecontract.base.rounding import pad_down, pad_up, split_delta
+from bridgecontract.base.rounding import add_deltas, add_up, pad_down, pad_up, split_delta
 from bridgecontract.bounds.excess.cells import cell_regret
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
@@ -36,7 +36,8 @@ MORE_LABELS = (
 def ranges_of(decision: Decision) -> dict[str, tuple[float, float]]:
     """What one row can give to each summary of `BayesRegret`."""
     width = outcomes_of(decision, "regret").high
-    return {"excess": (0.0, width), "floor": decision.target.loss_range(), "lead": (-width, width)}
+    losses = decision.target.loss_range()
+    return {"excess": (0.0, width), "floor": losses, "loss": losses, "lead": (-width, width)}
 
 
 @derive.register
@@ -59,16 +60,25 @@ def _bayes_regret(evidence: BayesRegret, context: Context) -> list[Link]:
     upper = _regret_upper(evidence, context, width)
 
     @cache
-    def lower(name: str) -> float:
+    def lower(name: str, shares: int = 1) -> float:
         if getattr(evidence, name) is None:
             return ranges_of(context.decision)[name][0]
         sample = _sample(evidence, name, context.decision)
-        bound = sample_lower(sample, delta=delta, method=evidence.method)
+        bound = sample_lower(sample, delta=split_delta(delta, shares), method=evidence.method)
         return max(sample.low, pad_down(bound, scale=_scale(context)))
 
     def brackets() -> dict[str, Bracket]:
-        noise = {"noise": Bracket(lower("floor"), None, delta)} if evidence.floor else {}
-        return noise | {"bayes": Bracket(min(upper, max(0.0, lower("lead"))), upper, delta)}
+        regret = Bracket(min(upper, max(0.0, lower("lead"))), upper, delta)
+        if evidence.loss is None:
+            return {"bayes": regret}
+        # The Bayes risk is the model's loss less its regret. Each end rests on two shares of delta.
+        loss = _sample(evidence, "loss", context.decision)
+        most = pad_up(
+            sample_upper(loss, delta=delta, method=evidence.method), scale=_scale(context)
+        )
+        least = max(lower("floor", 2), -add_up(upper, -lower("loss", 2)))
+        noise = Bracket(least, max(least, add_up(most, -regret.lower)), add_deltas([delta, delta]))
+        return {"bayes": regret, "noise": noise}
 
     whole = context.adds(None, context.port("regret", context.span.comparator), upper)
 

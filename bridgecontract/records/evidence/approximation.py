@@ -62,6 +62,9 @@ class BayesRegret(Evidence):
     method: MeanBound = "gaffke"
     excess: Stratum = Field(description="The model's mean loss on a row's labels, less the least.")
     floor: Stratum | None = Field(default=None, description="That least mean loss.")
+    loss: Stratum | None = Field(
+        default=None, description="The model's mean loss on a row's labels."
+    )
     lead: Stratum | None = Field(
         default=None, description="The model's mean loss on a row's labels, less a challenger's."
     )
@@ -81,7 +84,7 @@ class BayesRegret(Evidence):
 
     @model_validator(mode="after")
     def _is_one_set_of_rows(self) -> Self:
-        summaries = [each for each in (self.excess, self.floor, self.lead) if each is not None]
+        summaries = list(filter(None, (self.excess, self.floor, self.loss, self.lead)))
         require(
             not any(each.weights or each.excluded or each.withheld for each in summaries),
             "every row must count, and equally",

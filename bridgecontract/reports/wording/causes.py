@@ -48,8 +48,6 @@ def causes_note(evaluation: Evaluation) -> str | None:
 
 
 def _size(cause: Cause) -> str:
-    if cause.upper is None:
-        return f"at least {bound_text(cause.lower or 0.0, 'lower')}"
     if cause.lower is None:
         return f"adds {bound_text(cause.upper)}"
     return f"{bound_text(cause.lower, 'lower')} to {bound_text(cause.upper)}"
@@ -60,7 +58,7 @@ def _meaning(cause: Cause, knows_noise: bool) -> str:
         case "noise", True:
             return "No model of these inputs can remove this."
         case "noise", False:
-            return "The further labels do not show any."
+            return "The labels do not show that there is any."
         case "threshold", True:
             where = "" if cause.best is None else f" These rows favor about {number(cause.best)}."
             return f"Move the threshold.{where} Certify the new one on fresh rows."
