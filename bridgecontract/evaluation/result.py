@@ -145,7 +145,7 @@ class Cause:
     name: str
     """One of "noise", "threshold" or "model"; or "shift" or "sampling", which add to the bound."""
     lower: float | None
-    upper: float | None
+    upper: float
     confidence: float | None
     """With which each end holds on its own."""
     place: str | None = None

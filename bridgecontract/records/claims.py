@@ -46,7 +46,7 @@ class _Named(Record):
     comparator: Comparator | None = Field(
         default=None,
         description="A frozen model, whose value of the metric is subtracted. For regret it may "
-        'also be "bayes" or "best-in-class".',
+        'also be "bayes", "best-in-class" or "best-threshold".',
     )
 
 

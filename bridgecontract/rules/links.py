@@ -128,7 +128,7 @@ class Bracket(NamedTuple):
     """What some evidence shows about a part of the model's mean loss."""
 
     lower: float
-    upper: float | None
+    upper: float
     delta: float
     """The failure probability of each end."""
     best: float | None = None
