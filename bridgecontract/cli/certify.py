@@ -17,6 +17,7 @@ KEYWORDS = keywords_of(TableOptions)
 _COSTS = {
     "false_positive_cost": Keyword("Decision", "C", "Of flagging a negative.", typed=float),
     "false_negative_cost": Keyword("Decision", "C", "Of missing a positive.", typed=float),
+    "max_amount": Keyword("Decision", "X", "The most that any row's amount can be.", typed=float),
 }
 _EXAMPLES = {
     "target": "brier, queue:0.02, score:low=1,high=5 or absolute-error:low=0,high=9",
@@ -74,8 +75,9 @@ def settings_of(given: dict[str, Any], path: Path | None) -> dict[str, Any]:
         stored |= {k: str(path.parent / f) for k, f in stored.items() if f and KEYWORDS[k].is_path}
     if costs := {key.removesuffix("_cost"): given.pop(key) for key in _COSTS if key in given}:
         require(
-            len(costs) == 2 and "target" not in given,
-            "--false-positive-cost and --false-negative-cost go together, in place of --target",
+            {"false_positive", "false_negative"} <= costs.keys() and "target" not in given,
+            "--false-positive-cost and --false-negative-cost go together, in place of --target. "
+            "--max-amount goes with them",
         )
         given["target"] = {"kind": "costs", **costs}
     return Setup.of_keywords(stored | given, source="options").keywords()
