@@ -263,9 +263,9 @@ def test_other_evidence_cannot_pose_as_theirs(everything):
         bc.Monitor(everything)
 
 
-@pytest.mark.parametrize(("positives", "negatives"), [(7, 7), (12, 12)])
+@pytest.mark.parametrize(("positives", "negatives"), [(4, 4), (7, 7), (12, 12)])
 def test_exact_coverage_of_the_auc_of_two_grades_on_few_rows(positives, negatives):
-    """One deal alone misses 6% and 7% of the time here."""
+    """One deal alone misses up to 7% of the time here."""
     bounds = np.empty((positives + 1, negatives + 1))
     for i, j in np.ndindex(bounds.shape):
         options = {"counts": [i, positives - i, j, negatives - j], "claims": [bc.Claim("auc")]}

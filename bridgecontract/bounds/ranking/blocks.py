@@ -41,6 +41,9 @@ MAX_CELLS = 120
 DEALS, LIKELY = 8, 1e-3
 """Rows are dealt this often if some population gives their ranking that chance."""
 
+LEAST_REDEALT = 256
+"""On very few rows, each ranking weighs more. They are dealt until this many have been in all."""
+
 MAX_REDEALT = 20_000
 """On more rows a ranking is likely only if nearly all are alike, and then so are the deals."""
 
@@ -128,8 +131,8 @@ def blocks_of(
 ) -> Blocks:
     """From shuffled scores: the model's, and any comparator's on the same rows."""
     first = _one_deal(positives, negatives, ties_unknown)
-    is_large = positives[0].size + negatives[0].size > MAX_REDEALT
-    if is_large or any(ranking.greatest_chance() < LIKELY for ranking in rankings):
+    rows = positives[0].size + negatives[0].size
+    if rows > MAX_REDEALT or any(ranking.greatest_chance() < LIKELY for ranking in rankings):
         return first
 
     def reshuffled(scores: list[Floats]) -> list[Floats]:
@@ -139,7 +142,7 @@ def blocks_of(
         return blocks.values.tobytes() + blocks.counts.tobytes()
 
     others: dict[bytes, Sample] = {}
-    for _ in range(DEALS - 1):
+    for _ in range(max(DEALS, LEAST_REDEALT // rows) - 1):
         deal = _one_deal(reshuffled(positives), reshuffled(negatives), ties_unknown)
         others |= {cells(each): each for each in (deal.at_least, deal.at_most)}
     known = cells(first.at_least), cells(first.at_most)

@@ -115,7 +115,7 @@ class AucPart(Part):
     )
     redeals: Many[Stratum] | None = Field(
         default=None,
-        max_length=32,
+        max_length=128,
         description="For a ranking that could well recur: further deals. The worst one counts.",
     )
 
