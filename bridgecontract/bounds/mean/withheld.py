@@ -17,7 +17,11 @@ Side = Literal["upper", "lower"]
 
 
 def without_best(sample: Sample, rows: int, side: Side) -> Sample:
-    """An unweighted summary of which that many rows, nobody knows which, do not belong."""
+    """An unweighted summary of which that many rows, nobody knows which, do not belong.
+
+    Rounding may have changed the order of the rows, so the best cells need not hold the best rows.
+    But each true row can move to a kept cell that is no better, and take its own remainder along.
+    """
     assert sample.weights is None
     order = np.argsort(sample.values if side == "upper" else -sample.values)
     counts = sample.counts.copy()

@@ -16,7 +16,8 @@ by a noise of variance at most delta times the probability of the likeliest rank
 A user could change a row to deal again. So where the blocks' mean is better than the AUC of all the
 pairs, the bound gives the difference back. A deal can also be lucky in its spread, which matters
 where rankings recur, as with few values on few rows: one deal then misses up to 7% of the time for
-a delta of 5%. There the worst of several deals counts. Both only widen it, so the proof stands.
+a delta of 5%. There the worst of several deals counts, which leaves a noise of about a tenth of a
+point. Both only widen the bound, so the proof stands.
 """
 
 from collections.abc import Sequence

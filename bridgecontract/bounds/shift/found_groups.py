@@ -26,6 +26,8 @@ def delta_for_found_group(rows: int, *, n: int, delta: float) -> float:
         Shares add up to 1, so all common groups are seen but for a chance of ε. They are a fixed
         list, and get delta − 3ε. But for another ε, every share is at least its `least_share`. A
         group that this does not show to be common gets at most ε·p, which is ε over all groups.
+        Where the groups with rows share a delta, their number is random. Then take ε from the
+        whole delta: that number is at least that of the common groups, and a part only asks more.
     Checked: nothing; callers check their own input.
     Assumed: independent rows, each in one group; a bound that never tightens as delta shrinks.
     """
