@@ -16,7 +16,7 @@ from bridgecontract.fitted.outputs import (
     outputs_of,
     scoring_method,
 )
-from bridgecontract.fitted.spans import spans_of
+from bridgecontract.fitted.spans import has_linear_class, spans_of
 from bridgecontract.heldout.deployment import with_deployment_outputs
 from bridgecontract.heldout.guards.training import columns_of, read_pair
 from bridgecontract.heldout.ideals import Ideals
@@ -86,8 +86,8 @@ def contract_for_model(
         is_model(model),
         "the model has no predict, and cannot be called. Use certify_predictions instead",
     )
-    # Within a declared class, the challenger is judged by the training loss.
-    has_class = train is not None and "model_class" in options
+    # Within a linear class, the challenger is judged by the training loss.
+    has_class = has_linear_class(train, options)
     rival = None if has_class else challenger
     second = second_model(None if ideal else comparator, rival)
     models = [model] if second is None else [model, second]

@@ -12,10 +12,17 @@ from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import Arrays
 from bridgecontract.heldout.request import REPEATS
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
+from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.evidence.base import Unknown
 from bridgecontract.records.fields import Unit
+from bridgecontract.records.keywords import Options
 from bridgecontract.records.spans import EstimationSpan, OptimizationSpan, Spans
+
+
+def has_linear_class(train: object, options: Options) -> bool:
+    """Whether the spans are to be about the training, and not about the thresholds."""
+    return train is not None and isinstance(options.get("model_class"), LinearClass)
 
 
 def spans_of(
@@ -28,18 +35,18 @@ def spans_of(
     approximation_error: float | DeclaredApproximation | None,
     challenger: Any,
 ) -> Found:
-    """The spans within a declared class, or else those of the thresholds on the model's score.
+    """The spans within a linear class, or else those of the thresholds on the model's score.
 
     What the held-out rows alone show is then a measurement beside the former.
     """
     draft, declared = held_out.draft, _declaration(approximation_error)
-    has_class = train is not None and draft.decision.model_class is not None
+    has_class = has_linear_class(train, draft.options)
     require(
-        declared is None or has_class,
+        declared is None or (train is not None and "model_class" in draft.options),
         "approximation_error= is about a class: pass train= and model_class= too",
     )
     found, uses_rows = Found(Spans(), []), held_out.ideals.is_wanted
-    if uses_rows and declared and train is not None:
+    if uses_rows and declared and has_class and train is not None:
         # Settled without the held-out rows, so that the split of delta does not depend on them.
         uses_rows = (
             REPEATS in draft.options

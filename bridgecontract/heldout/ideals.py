@@ -66,6 +66,8 @@ class Ideals:
             *["challenger="] * request.has_challenger,
         ]
         obstacle = obstacle_to(request)
+        # From a model, the spans of its training can still reach the Bayes rule.
+        asked += ['the comparator "bayes"'] * (request.ideal == BAYES and not has_inputs)
         require(not (asked and obstacle), f"{''.join(asked[:1])} {obstacle}")
         self._is_asked = bool(asked) or BAYES in self._claimed
         self.is_wanted = not obstacle and (self._is_asked or bool(has_inputs and self._claimed))

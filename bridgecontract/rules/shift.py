@@ -79,7 +79,7 @@ def _under(
 def _under_measured(measured: Measured, reading: Reading, query: Query) -> Reading:
     if reading.rows is not None:
         return measured.read(reading, query)
-    return _without_rows(measured.mixture, measured.context_for_the_rest, reading, query)
+    return _under(measured.mixture, measured.context_for_the_rest, reading, query)
 
 
 def _carry(

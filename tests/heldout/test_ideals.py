@@ -11,6 +11,7 @@ from sklearn.svm import LinearSVC
 import bridgecontract as bc
 from benchmarks.audit.spans import BAYES, CALIBRATED, COSTS, HIDDEN, THRESHOLD, TIED, TOO_EAGER
 from bridgecontract.heldout.readers import arrays
+from bridgecontract.release.ledger.identity import sets_by_place
 from bridgecontract.reports.wording import cause_rows
 
 INPUTS, (FIRST, SECOND, THIRD) = CALIBRATED.draw(4000, np.random.default_rng(0), labels=3)
@@ -100,6 +101,22 @@ def test_a_label_shift_moves_the_best_threshold():
         assert truth < result.bound < truth + 0.035
 
 
+def test_a_measured_label_shift_moves_it_too():
+    rng = np.random.default_rng(0)
+    inputs, (labels,) = CALIBRATED.draw(50_000, rng)
+    deployed = rng.choice(CALIBRATED.scores, 50_000, p=(w := 1 + 2 * CALIBRATED.chances) / w.sum())
+    shift = {"shift": bc.LabelShift(), "deployment_scores": deployed, "confidence": 0.95}
+    result = CALIBRATED.certify(inputs, labels, claims=[THRESHOLD], **shift)
+    assert 0 < result.bound - CALIBRATED.truths((1, 3)).threshold < 0.06
+
+
+def test_a_ledger_counts_the_rows_behind_the_spans():
+    contracts = [certify(threshold=cut, claims=[THRESHOLD]) for cut in (0.2, 0.3)]
+    assert contracts[0].measurements == ()
+    digests = [{rows.digest for rows in sets_by_place(each).values()} for each in contracts]
+    assert digests[0] == digests[1] == {certify().measurements[0].evidence.rows.digest}
+
+
 def test_a_challengers_probabilities_are_acted_on_by_the_costs():
     leads = [
         certify(challenger=given, **own).spans.approximation.evidence.lead
@@ -180,6 +197,7 @@ def test_the_floor_is_the_least_loss_on_each_rows_labels(classes):
         ({"repeat_labels": SECOND[:10]}, "has 10 rows"),
         ({"repeat_labels": "second"}, "the labels themselves"),
         ({"repeat_labels": SECOND, "clusters": INPUTS}, "cannot go with clusters="),
+        ({"clusters": INPUTS}, '"bayes" needs plain'),
         ({"repeat_labels": SECOND, "target": bc.Brier()}, "needs the error rate"),
         ({"comparator": "best-threshold", "target": bc.Queue(0.1)}, "needs the error rate"),
         ({"comparator": "best-threshold", "scores": 1 * (SCORES > 0.5)}, "Pass the scores"),
