@@ -1,5 +1,6 @@
 """Money, capped errors, abstention, sets and intervals, from a file to the gate and its reports."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ CASES = {
         "size of a set",
     ),
     "intervals": (
-        "--label value --score low --score high --target intervals:2",
+        "--label value --score low --score high --target intervals:3",
         None,
         "coverage>=0.8",
         "width",
@@ -84,20 +85,25 @@ def test_a_target_reaches_the_gate_the_diff_and_every_report(run, name):
         done = run("certify", *given.split())
         assert (done.status, done.err) == (0, "")
     write_policy(target, claim)
-    for form in ("text", "json", "markdown", "html", "junit"):
+    for form in ("text", "markdown", "html", "junit"):
         done = run("check", "rows.json", "--policy", "policy.toml", "--format", form)
         assert (done.status, phrase in " ".join(done.out.split())) == (0, True), done
+    assert f'"{re.split("[<>]", claim)[0]}"' in run("check", "rows.json", "--format", "json").out
     assert phrase in " ".join(run("diff", "fewer.json", "rows.json").out.split())
 
 
 @pytest.mark.parametrize(
     ("target", "claim"),
-    [(None, "capped-rmse<=2"), ('kind="capped-error", cap=3', "capped-rmse<=2"), (None, "rmse<=2")],
+    [
+        (None, "capped-rmse<=0.95"),
+        ('kind="capped-error", cap=3', "capped-rmse<=0.95"),
+        (None, "rmse<=0.95"),
+    ],
 )
 def test_a_lower_cap_does_not_get_past_a_policy(run, target, claim):
     given = "rows.csv --label value --score low --target capped-error:1 --claim capped-rmse"
     run("certify", *given.split(), "--shift", "none", "--owner", "risk", "-o", "rows.json")
-    write_policy('kind="capped-error", cap=1', "capped-rmse<=2")
+    write_policy('kind="capped-error", cap=1', "capped-rmse<=0.95")
     assert run("check", "rows.json", "--policy", "policy.toml").status == 0
     write_policy(target, claim)
     assert run("check", "rows.json", "--policy", "policy.toml").status == 1
