@@ -10,6 +10,7 @@ from bridgecontract.evaluation.limits import why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Gap, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.what_if import more_rows
+from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.unlabeled import UNLABELED
 
 FORECASTS = 3
@@ -60,7 +61,7 @@ def _limit_gaps(bridge: Bridge, results: Sequence[ClaimResult]) -> Iterator[Gap]
         elif _is_promising(result):
             rows = more_rows(bridge, result) if rank < FORECASTS else None
             forecast = f" Forecast: about {rows:,} more would settle this claim." if rows else ""
-            step = "Label more held-out rows." + forecast
+            step = "Label more held-out rows." + forecast + _on_looking_again(bridge, result)
         elif _is_a_tie(result):
             step = _margin_advice(result)
         message = "The evidence shows neither that the limit holds nor that it is broken."
@@ -77,6 +78,13 @@ def _labels_could_settle(result: ClaimResult) -> bool:
     if ends is None or limit is None:
         return False
     return ends[0] < limit if result.claim.side == "upper" else ends[1] > limit
+
+
+def _on_looking_again(bridge: Bridge, result: ClaimResult) -> str:
+    """Adding rows until a fixed-size bound passes spends more than its failure probability."""
+    evidence = bridge.standings[result.places[0]].context.span.evidence
+    hint = ' To check as often as you like while adding them, certify with stopping="anytime".'
+    return hint if type(evidence) is HeldOutMean and not evidence.selected_from else ""
 
 
 def _is_promising(result: ClaimResult) -> bool:

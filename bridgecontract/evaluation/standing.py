@@ -72,12 +72,13 @@ def clauses_of(standing: Standing, *, used: bool) -> Iterator[Clause]:
     place, span = standing.context.place, standing.context.span
     assumed = span.evidence.assumed()
     checked = span.evidence.checks if standing.links else ()
+    refuted = " ".join(gap.message for gap in standing.gaps if gap.code == "assumption-violated")
     for clause in span.assumptions:
         overclaimed = clause.status == "checked" and clause.text in assumed
         status = "declared" if overclaimed else clause.status
+        status = "violated" if clause.text in assumed and clause.text in refuted else status
         yield Clause(place, clause.text, status, clause.owner or span.owner, used)
     listed = {clause.text for clause in span.assumptions}
-    refuted = " ".join(gap.message for gap in standing.gaps if gap.code == "assumption-violated")
     for text in (*assumed, *checked):
         if text not in listed:
             status = "declared" if text in assumed else "checked"

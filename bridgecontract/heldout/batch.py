@@ -23,6 +23,7 @@ from bridgecontract.heldout.columns import (
     role_of,
     roles_of,
 )
+from bridgecontract.heldout.gold import split_gold
 from bridgecontract.heldout.hedges import ends_of, membership_of, require_no_sets
 from bridgecontract.heldout.keys import Keys, keys_of
 from bridgecontract.heldout.request import LABELS, REPEATS, Request, Scorer, decisions_role
@@ -59,6 +60,9 @@ class Batch:
     amounts: Floats | None = None
     attributes: Mapping[str, Categories] = field(default_factory=dict)
     """By role, where there are several columns of groups. `groups` is then None, or one of them."""
+    judges: tuple[Floats, ...] = ()
+    """A judge's scores for each output, which is then a gold score where `has_gold`."""
+    has_gold: Bools | None = None
     blanks: tuple[Bools, ...] = ()
     """With `missing_labels`: the rows with no label, or else with no value from each model."""
     repeats: tuple[Coded, ...] = ()
@@ -71,6 +75,7 @@ class Batch:
 
     @classmethod
     def _checked(cls, chunk: Chunk, blanks: tuple[Bools, ...], request: Request) -> Self:
+        chunk, has_gold, judges = split_gold(chunk, request.target)
         keys = {role: keys_of(chunk[role], role) for role in ("clusters", "ids") if role in chunk}
         scorers = [scorer for scorer in request.scorers if scorer.role in chunk]
         attributes = {role: own for role, own in request.by_attribute.items() if role in chunk}
@@ -89,6 +94,8 @@ class Batch:
                 names_with_gaps(chunk[role], role, request.declared_classes)
                 for role in roles_of(REPEATS, chunk)
             ),
+            judges=judges,
+            has_gold=has_gold,
             **keys,
         )
 

@@ -11,6 +11,7 @@ from bridgecontract.base.rounding import add_deltas, delta_of, round_down, split
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.limits import require_breakable
 from bridgecontract.heldout.request import claims_of
+from bridgecontract.heldout.stopping import is_anytime, require_anytime
 from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
@@ -132,6 +133,9 @@ class Draft:
         """Add the declared shift and finish. The options' name and model file take precedence."""
         options, model_file = self.options, self.options.get("model_file")
         rival_file = options.get("comparator_file")
+        if is_anytime(options):
+            is_direct = not (self._selected or self.rests_on_spans)
+            require_anytime(measurements, options, is_direct=is_direct)
         subject = Subject(
             options.get("name") or name,
             version=options.get("version"),

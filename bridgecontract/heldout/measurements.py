@@ -22,6 +22,7 @@ from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
 from bridgecontract.heldout.ideals import Ideals
+from bridgecontract.heldout.judged import judged_measure
 from bridgecontract.heldout.macro_f1 import MacroF1Measure
 from bridgecontract.heldout.means import MeanMeasure
 from bridgecontract.heldout.paired import AnswersMeasure, SquaresMeasure
@@ -29,6 +30,7 @@ from bridgecontract.heldout.ranking import RankingMeasure
 from bridgecontract.heldout.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request, claims_of
 from bridgecontract.heldout.source import Source
+from bridgecontract.heldout.stopping import as_anytime, is_anytime
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.metric import Mean, Metric
@@ -90,7 +92,7 @@ class HeldOut:
         groups: dict[str | None, list[str]] = {name: ["any"] for name in request.grouping.several}
         claims = claims_of(request.target, request.options, request.comparator, groups)
         self._measures = {
-            topic: measure_of(topic.metric)
+            topic: judged_measure(topic, request) or measure_of(topic.metric)
             for topic in dict.fromkeys(claim.topic for claim in claims)
             if not topic.is_ideal
         }
@@ -187,6 +189,7 @@ class HeldOut:
             selected_from=selected_from,
             rows=self.rows,
         )
+        evidence = as_anytime(evidence) if is_anytime(draft.options) else evidence
         is_across = any(claim.across and claim.topic == topic for claim in claims)
         clauses = [*self.clauses, *[Assumption(ALL_GROUPS)] * is_across]
         if isinstance(topic.metric, BalancedAccuracy):

@@ -91,6 +91,5 @@ def _dependence(census: Census) -> str | None:
         "clusters": "clusters" in options,
         "sampling weights": "sample_weight" in options,
         "missing labels": "missing_labels" in options,
-        "no size fixed in advance": options.get("stopping") == "anytime",
     }
     return next((cause for cause, applies in causes.items() if applies), None)

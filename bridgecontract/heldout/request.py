@@ -25,11 +25,22 @@ from bridgecontract.metrics.targets import (
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, ScoreMix, SubgroupMix
 from bridgecontract.records.keyword import Holds, checked_keywords, keywords_of
-from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, TableOptions
+from bridgecontract.records.keywords import (
+    ClassOptions,
+    Options,
+    ScoreKind,
+    ScoreOptions,
+    TableOptions,
+)
 
 LABELS, SCORES, COMPARATOR = "labels", "scores", "comparator"
 REPEATS = "repeat_labels"
-ROW_KEYWORDS = {name: each.holds for name, each in keywords_of(Options).items() if each.holds}
+JUDGE, COMPARATOR_JUDGE = "judge", "comparator_judge"
+ROW_KEYWORDS = {
+    name: each.holds
+    for name, each in (keywords_of(Options) | keywords_of(ScoreOptions)).items()
+    if each.holds
+}
 """The keywords that give a column of the rows. Each is that column's role."""
 
 
@@ -338,6 +349,8 @@ def read_options(given: Mapping[str, object], accepted: type = Options) -> Optio
     for name, value in options.items():
         choices = list(_choices(get_args(accepted.__annotations__[name])[0]))
         require(not choices or value in choices, f"{name}= is one of {choices}, got {value!r:.60}")
+    if options.get("stopping") == "fixed":  # The default, so the keyword always means anytime.
+        del options["stopping"]
     return cast(Options, options)
 
 

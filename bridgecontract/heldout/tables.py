@@ -19,6 +19,8 @@ from bridgecontract.heldout.readers.headings import NoSuchColumn
 from bridgecontract.heldout.readers.tables import open_table
 from bridgecontract.heldout.request import (
     COMPARATOR,
+    COMPARATOR_JUDGE,
+    JUDGE,
     LABELS,
     REPEATS,
     ROW_KEYWORDS,
@@ -82,6 +84,8 @@ def opened(
     ideal, challenger = _ideal_in(table, rival, reading), keywords.get("challenger")
     require(baseline is None or challenger is None, "give baseline= or challenger=, not both")
     rival = second_model(None if ideal else rival, challenger)
+    if baseline is not None and JUDGE in options:
+        options.setdefault(COMPARATOR_JUDGE, keywords[JUDGE])  # type: ignore[misc]
     outputs = {"score": own or score, "comparator": rival if baseline is None else own or score}
     is_compared = outputs["comparator"] is not None
     scorers = scorers_of(keywords.get("threshold"), options, compared=is_compared)
@@ -147,6 +151,8 @@ def _unscored(request: Request) -> dict[str, float]:
         return {}
     if "missing_labels" in request.options:
         return {SCORES: math.nan, COMPARATOR: math.nan}
+    if JUDGE in request.options:  # A gold score that is missing was not asked for.
+        return {JUDGE: target.low, COMPARATOR_JUDGE: target.high}
     if isinstance(target, Score):
         return {SCORES: target.low, COMPARATOR: target.high}
     return {SCORES: target.high, COMPARATOR: target.low}

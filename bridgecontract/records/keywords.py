@@ -29,6 +29,7 @@ from bridgecontract.records.reading import Reading
 from bridgecontract.records.short_forms import ShortClaim, ShortShift, ShortTarget, ShortWords
 
 Method = Literal["gaffke", "kl"]
+Stopping = Literal["fixed", "anytime"]
 Origin = Literal["reference", "deployment"]
 Missing = Literal["worst-case"]
 Weighting = Literal["cluster", "row"]
@@ -77,6 +78,8 @@ class SharedOptions(TypedDict, total=False):
         "Claims", Method, "gaffke, or the looser classical bound kl.")]
     missing_labels: Annotated[Missing | None, _choice(
         "Rows", Missing, "worst-case: a row with no label, loss or score counts at its worst.")]
+    stopping: Annotated[Stopping | None, _choice(
+        "Claims", Stopping, "fixed, or anytime, whose bounds hold however often rows are added.")]
     comparator_name: Annotated[str | None, Keyword(
         "Decision", "NAME", "What to call the comparator. incumbent by default.",
         needs="comparator")]
@@ -154,6 +157,9 @@ class ScoreOptions(SharedOptions, total=False):
     at_least: Annotated[float | None, Keyword(
         "Claims", "X", "A lower limit on the mean score, or on its gain over the comparator's.",
         Number, float)]
+    judge: Annotated[Any, _column(
+        "numbers", "A cheap score on every row. The gold one is then empty where nobody labeled.")]
+    comparator_judge: Annotated[Any, _column("numbers", "The judge's score for the comparator.")]
 
 
 class ClassOptions(TypedDict, total=False):

@@ -8,6 +8,7 @@ from pydantic import Field
 from bridgecontract.base.record import AnyCase, Many, Record, Text, short_for, tagged_by
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, MetricName
 from bridgecontract.records.claims import Comparator
+from bridgecontract.records.evidence.anytime import AnytimeMean
 from bridgecontract.records.evidence.approximation import (
     BayesRegret,
     DeclaredApproximation,
@@ -32,6 +33,7 @@ from bridgecontract.records.evidence.excess import (
 )
 from bridgecontract.records.evidence.gap import DualityGap
 from bridgecontract.records.evidence.held_out import HeldOutMean
+from bridgecontract.records.evidence.judge import HeldOutJudged
 from bridgecontract.records.evidence.kmeans import CodebookDeviation, CodebookExcess, InertiaFloor
 from bridgecontract.records.evidence.paired import HeldOutAnswers, HeldOutSquares
 from bridgecontract.records.evidence.shift import MeasuredShift, Shift
@@ -95,6 +97,8 @@ MeasurementEvidence = (
     | Stated
     | HeldOutMean
     | HeldOutRange
+    | AnytimeMean
+    | HeldOutJudged
     | HeldOutConfusion
     | HeldOutSquares
     | HeldOutAnswers

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
 from bridgecontract.base.rounding import pad_down, pad_up, split_delta
-from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
+from bridgecontract.bounds.mean.confidence import sample_lower
 from bridgecontract.bounds.mean.planning import scaled
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import negated, sample_mean
@@ -21,6 +21,7 @@ from bridgecontract.bounds.shift.confidence import (
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.shift.regret import risk_under
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
+from bridgecontract.bounds.strata.shares import Shares
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.decision import Decision
@@ -69,7 +70,8 @@ def mean_links(
     @cache
     def overall() -> float:
         cases = strata.cases([(None, None)], "upper")
-        upper = max(sample_upper(each, delta=delta, method=evidence.method) for [each] in cases)
+        means = (rows_of.plain(each) for [each] in cases)
+        upper = max(each.upper(delta=delta, method=evidence.method) for each in means)
         return _transformed(context, upper, 1)
 
     def carry(_: Reading, query: Query) -> Reading:
@@ -86,7 +88,7 @@ def mean_links(
 
 
 @dataclass(frozen=True)
-class _Mean:
+class LargestMean:
     """The largest mean of some rows over a set of populations."""
 
     upper: Callable[..., float]
@@ -250,7 +252,7 @@ class MeanRows:
         return split_delta(self.context.delta, claims)
 
     @cached_property
-    def _means(self) -> list[_Mean]:
+    def _means(self) -> list[LargestMean]:
         groups = tuple(dict.fromkeys(self.query.claim.groups))
         if missing := [group for group in groups if not self.strata.has_group(group)]:
             raise Withdrawn(
@@ -260,7 +262,7 @@ class MeanRows:
             )
         return [self._mean(group) for group in groups or [None]]
 
-    def _mean(self, group: str | None) -> _Mean:
+    def _mean(self, group: str | None) -> LargestMean:
         populations, whole = self.populations, [(group, None)]
         if self.evidence.sample_weighted and not (
             populations is None or isinstance(populations, SubgroupMix)
@@ -269,10 +271,9 @@ class MeanRows:
         if isinstance(populations, Mixture) and (group is None or self._mixes_each_group):
             shares = shares_of(populations, self.context.decision)
             limits = list(shares.values())
-            upper = partial(mixture_upper, betting=self.evidence.pooling == "betting")
             mean = self._over(
                 self._parts(list(shares), group),
-                lambda parts: _bound(upper, mixture_lower, mixture_estimate, parts, limits),
+                lambda parts: self._mixed(parts, limits),
                 alone=not self._mixes_each_group,
             )
         elif populations and (ball := ball_of(populations)):
@@ -281,10 +282,10 @@ class MeanRows:
                 return mean
         else:
             # A change of subgroup mix leaves the mean within each group as it is.
-            return self._over(whole, lambda parts: _plain(parts[0]))
+            return self._over(whole, lambda parts: self.plain(parts[0]))
         return self._as_found(mean, group) if group and self.evidence.groups_from_rows else mean
 
-    def _of_weighted_rows(self, group: str | None, populations: PopulationSet) -> _Mean:
+    def _of_weighted_rows(self, group: str | None, populations: PopulationSet) -> LargestMean:
         """A shift moves the population that the weights describe, not the one that was sampled.
 
         So the rows give no exact worst case, and only the bound itself can be carried.
@@ -305,7 +306,7 @@ class MeanRows:
         def upper(**level: object) -> float:
             return risk_under(ball, bound=plain.upper(**level), low=low, high=high)
 
-        return _Mean(upper, plain.lower, plain.estimate)
+        return LargestMean(upper, plain.lower, plain.estimate)
 
     @property
     def _ends(self) -> tuple[float, float]:
@@ -314,7 +315,21 @@ class MeanRows:
         ends = (outcomes.low, outcomes.high)
         return ends if self.query.claim.side == "upper" else (-ends[1], -ends[0])
 
-    def _in_ball(self, sample: Sample, ball: Ball) -> _Mean:
+    @staticmethod
+    def plain(sample: Sample) -> LargestMean:
+        """A ball of radius 0 gives the plain bound, and remembers it."""
+        return LargestMean(
+            upper=partial(ball_upper, sample, _NO_SHIFT),
+            lower=partial(sample_lower, sample),
+            estimate=partial(sample_mean, sample),
+            within=partial(ball_is_within, sample, _NO_SHIFT),
+        )
+
+    def _mixed(self, parts: list[Sample], shares: Shares) -> LargestMean:
+        upper = partial(mixture_upper, betting=self.evidence.pooling == "betting")
+        return _bound(upper, mixture_lower, mixture_estimate, parts, shares)
+
+    def _in_ball(self, sample: Sample, ball: Ball) -> LargestMean:
         # A stand-in for hidden rows needs a bound that rises with every value.
         all_balls = self.evidence.ratio_bound is None or sample.one_sided
         upper = partial(ball_upper, all_balls=all_balls)
@@ -344,22 +359,26 @@ class MeanRows:
         )
 
     def _over(
-        self, keys: Sequence[Key], mean_of: Callable[[list[Sample]], _Mean], *, alone: bool = False
-    ) -> _Mean:
+        self,
+        keys: Sequence[Key],
+        mean_of: Callable[[list[Sample]], LargestMean],
+        *,
+        alone: bool = False,
+    ) -> LargestMean:
         """A mean of some parts, bounded for the worst that any hidden rows may be."""
         side = self.query.claim.side
         other: Side = "lower" if side == "upper" else "upper"
 
-        def oriented(parts: list[Sample]) -> _Mean:
+        def oriented(parts: list[Sample]) -> LargestMean:
             return mean_of([self._oriented(part) for part in parts])
 
-        def cases(side: Side) -> Iterator[_Mean]:
+        def cases(side: Side) -> Iterator[LargestMean]:
             return map(oriented, self.strata.cases(keys, side, alone=alone))
 
         def estimate() -> float | None:
             return oriented([self.strata.stored(key, alone=alone) for key in keys]).estimate()
 
-        mean = _Mean(
+        mean = LargestMean(
             upper=lambda **level: max(case.upper(**level) for case in cases(side)),
             lower=lambda **level: min(case.lower(**level) for case in cases(other)),
             estimate=estimate,
@@ -369,19 +388,19 @@ class MeanRows:
         )
         return self._as_metric(mean) if self._metric.is_transformed else mean
 
-    def _as_metric(self, mean: _Mean) -> _Mean:
+    def _as_metric(self, mean: LargestMean) -> LargestMean:
         sign = 1 if self.query.claim.side == "upper" else -1
 
         def turned(value: float, outward: int) -> float:
             return sign * _transformed(self.context, sign * value, sign * outward)
 
-        return _Mean(
+        return LargestMean(
             upper=lambda **level: turned(mean.upper(**level), 1),
             lower=lambda **level: turned(mean.lower(**level), -1),
             estimate=lambda: None if (seen := mean.estimate()) is None else turned(seen, 0),
         )
 
-    def _as_found(self, mean: _Mean, group: str) -> _Mean:
+    def _as_found(self, mean: LargestMean, group: str) -> LargestMean:
         """Pay for a bound that leans on the share of a group which was read from the rows."""
         factor = self.query.row_factor
         rows, n = round(self.strata.size(group) * factor), round(self.strata.rows * factor)
@@ -396,7 +415,7 @@ class MeanRows:
             return mean.is_within(limit, delta=level, method=method) if level else high <= limit
 
         upper, lower = partial(paid, mean.upper, high), partial(paid, mean.lower, low)
-        return _Mean(upper, lower, mean.estimate, within)
+        return LargestMean(upper, lower, mean.estimate, within)
 
     def _oriented(self, sample: Sample) -> Sample:
         if self.query.row_factor != 1:
@@ -417,22 +436,12 @@ def _transformed(context: Context, mean: float, rounding: int) -> float:
     return value if value == mean or not rounding else (pad_up if rounding > 0 else pad_down)(value)
 
 
-def _plain(sample: Sample) -> _Mean:
-    """A ball of radius 0 gives the plain bound, and remembers it."""
-    return _Mean(
-        upper=partial(ball_upper, sample, _NO_SHIFT),
-        lower=partial(sample_lower, sample),
-        estimate=partial(sample_mean, sample),
-        within=partial(ball_is_within, sample, _NO_SHIFT),
-    )
-
-
 def _bound(
     upper: Callable[..., float],
     lower: Callable[..., float],
     estimate: Callable[..., float | None],
     *arguments: object,
-) -> _Mean:
-    return _Mean(
+) -> LargestMean:
+    return LargestMean(
         partial(upper, *arguments), partial(lower, *arguments), partial(estimate, *arguments)
     )

@@ -38,11 +38,17 @@ _MEASURES: dict[type, type | tuple[type, ...]] = {
 
 @derive.register
 def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> list[Link]:
-    name, comparator, kind = (
-        context.span.quantity,
-        context.span.comparator,
-        _MEASURES[type(evidence)],
-    )
+    return statistic_links(evidence, context, _MEASURES[type(evidence)], StatisticRows)
+
+
+def statistic_links(
+    evidence: stored.HeldOutStatistic,
+    context: Context,
+    kind: type | tuple[type, ...],
+    rows: "type[StatisticRows]",
+) -> list[Link]:
+    """The links of stored parts that measure a `kind` of metric, as `rows` reads them."""
+    name, comparator = context.span.quantity, context.span.comparator
     if not isinstance(metric := context.span.topic.metric, kind):
         names = [name for name, metric in METRICS.items() if isinstance(metric, kind)]
         raise context.mismatch("quantity", " or ".join(names) or "one that this rule compares")
@@ -58,17 +64,17 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
         )
     parts = {part.group: part for part in evidence.parts}
 
-    def view(claim: Claim, *, together: bool = True, row_factor: float = 1.0) -> _Rows:
+    def view(claim: Claim, *, together: bool = True, row_factor: float = 1.0) -> StatisticRows:
         delta = context.delta
         if claim.group is not None and together:
             groups = len(parts.keys() - {None}) + len(evidence.withheld or ())
             delta = split_delta(delta, evidence.group_claims or groups or 1)
-        return _Rows(context, evidence, parts, claim, delta, row_factor)
+        return rows(context, evidence, parts, claim, delta, row_factor)
 
     def carry(_: Reading, query: Query) -> Reading:
         if query.claim.across:
-            rows = view(query.claim, row_factor=query.row_factor)
-            return Across(context, query, rows.groups_under, evidence.selected_from).reading
+            under = view(query.claim, row_factor=query.row_factor).groups_under
+            return Across(context, query, under, evidence.selected_from).reading
         together = query.contract.testing == "together"
         return view(query.claim, together=together, row_factor=query.row_factor).reading
 
@@ -83,7 +89,7 @@ def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> 
 
 
 @dataclass(frozen=True)
-class _Rows:
+class StatisticRows:
     """One claim's view of a measurement, turned so that its bound is an upper one.
 
     Only the truly worst group has to be covered, so each takes the whole delta. Any group could

@@ -61,7 +61,7 @@ def test_the_differences_of_many_costs_are_listed_once_and_not_carried_along():
         decision={"target": target},
         measurements=[counted("regret", [-1, 0], [5, 95], comparator="old")],
     )
-    with spy_on("sample_upper") as upper:
+    with spy_on("ball_upper") as upper:
         assert evaluate(data).verdict == "certified"
     assert upper.call_args.args[0].support is None
     assert evaluate(edited(data, "measurements.0.evidence.strata.0.values.0", -1.01)).bound is None

@@ -14,8 +14,10 @@ from bridgecontract.bounds.shift.worst_case import Law, step_up, worst_mean
 from bridgecontract.bounds.strata.shares import Shares, ShareSet, share_set
 
 
-def risk_under(ball: Ball, *, bound: float, low: float, high: float) -> float:
+def risk_under(ball: Ball, *, bound: float, low: float, high: float, share: float = 1.0) -> float:
     """Bound the deployment mean of a value in [low, high] whose reference mean is at most `bound`.
+
+    For a mean within a group, `share` is at most the group's part of the reference population.
 
     Claim: no population in the ball has a mean above the result.
     Source: derived here. Among laws with that mean, the one on the two ends of the range is
@@ -30,7 +32,8 @@ def risk_under(ball: Ball, *, bound: float, low: float, high: float) -> float:
     if bound >= high or is_single_law(ball):
         return float(min(bound, high))
     top = min(1.0, pad_up((bound - low) / (high - low)))
-    return _worst(Law(np.array([low, high], dtype=np.float64), np.array([1 - top, top])), ball)
+    law = Law(np.array([low, high], dtype=np.float64), np.array([1 - top, top]))
+    return _worst(law, ball, share)
 
 
 def regret_under(ball: Ball, *, bound: float, width: float, risk: float | None = None) -> float:
@@ -105,6 +108,6 @@ def _share_sets(reference_shares: Shares, shares: Shares) -> tuple[ShareSet, Sha
     return share_set(reference_shares), share_set(shares)
 
 
-def _worst(law: Law, ball: Ball) -> float:
+def _worst(law: Law, ball: Ball, share: float = 1.0) -> float:
     low, high = float(law.values[0]), float(law.values[-1])
-    return min(high, step_up(worst_mean(law, ball, high=high), width=high - low))
+    return min(high, step_up(worst_mean(law, ball, high=high, share=share), width=high - low))

@@ -114,7 +114,7 @@ def mixture_estimate(samples: Sequence[Sample], shares: Shares) -> float | None:
         return None
     if (rates == 1).all():
         return limits.largest_mean(means)
-    return _largest_ratio(means, rates, rates, limits)
+    return largest_ratio(means, rates, rates, limits)
 
 
 def _read(samples: Sequence[Sample], shares: Shares) -> tuple[ShareSet, list[Sample]]:
@@ -176,10 +176,10 @@ def _union(
         least[k] = rate_lower(met, n=rows, delta=part)
         greatest[k] = rate_upper(met, n=rows, delta=part)
     above, below = (greatest, least) if upper else (least, greatest)
-    return _largest_ratio(means, above, below, limits)
+    return largest_ratio(means, above, below, limits)
 
 
-def _largest_ratio(means: Floats, above: Floats, below: Floats, limits: ShareSet) -> float:
+def largest_ratio(means: Floats, above: Floats, below: Floats, limits: ShareSet) -> float:
     """The largest ratio, where strata count at the rate `above` or `below` by their side of it."""
 
     def is_above(t: float) -> bool:

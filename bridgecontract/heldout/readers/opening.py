@@ -22,6 +22,7 @@ from bridgecontract.heldout.readers.totals import without_totals
 from bridgecontract.heldout.source import Column, Source
 from bridgecontract.records.reading import Reading
 
+_OUTPUTS = (SCORE, COMPARATOR, "judge")
 _OWN_IDS = (None, "doc_id", "id")
 
 
@@ -50,7 +51,7 @@ class Opener:
 
     def source(self, table: object, columns: Sequence[Column]) -> Source:
         reading, name = self.reading, _name_of(table, FRAME)
-        outputs = {folded(c.heading) for c in columns if c.role.startswith((SCORE, COMPARATOR))}
+        outputs = {folded(c.heading) for c in columns if c.role.startswith(_OUTPUTS)}
         require(
             not outputs & {folded(c.heading) for c in RowFilter(reading.where).columns},
             "where= must not choose rows by the very output that is judged",

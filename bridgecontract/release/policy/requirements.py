@@ -9,7 +9,14 @@ from bridgecontract.evaluation.result import ClaimResult, Clause, Evaluation
 from bridgecontract.metrics.targets import Costs, ErrorRate, Queue, Score, Target
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import USUAL_CLASSES
-from bridgecontract.records.evidence import approximation, held_out, statistics, thresholds
+from bridgecontract.records.evidence import (
+    anytime,
+    approximation,
+    held_out,
+    judge,
+    statistics,
+    thresholds,
+)
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, kind_of
 from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.policy import Policy
@@ -32,6 +39,9 @@ STANDARD_CLAUSES = (
     thresholds.FOLLOWS_SCORE,
     approximation.FROZEN_CHALLENGER,
     statistics.ALL_CLASSES,
+    anytime.ONLY_ADDED,
+    judge.RANDOM_LABELS,
+    judge.UNTUNED_JUDGE,
 )
 """What any held-out measurement may list. The clauses of a declared shift are standard too."""
 

@@ -5,14 +5,15 @@ from bridgecontract.metrics.targets import Costs, Score, TabulatedLoss
 from bridgecontract.records.evidence.held_out import HeldOutMean, Observed
 from bridgecontract.records.evidence.shift import LabelShift
 from bridgecontract.reports.wording.figures import figure
+from bridgecontract.reports.wording.judge import judge_note
 from bridgecontract.reports.wording.names import loss_noun
 
 
 def baseline_note(evaluation: Evaluation) -> str | None:
-    """How the model compares with doing the same thing on every row."""
+    """How the model compares with doing the same thing on every row, or a judge with gold."""
     seen = _observed(evaluation)
     if seen is None:
-        return None
+        return judge_note(evaluation)
     if isinstance(target := evaluation.contract.decision.target, Score):
         rival = None if seen.comparator is None else target.high - seen.comparator
         seen = Observed(model=target.high - seen.model, comparator=rival)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.result import Verdict
+from bridgecontract.metrics.targets import Score
 from bridgecontract.reports.checked import Checked, Requirement, Unreadable
 from bridgecontract.reports.wording.claims import standing
 from bridgecontract.reports.wording.figures import counted, moment
@@ -90,7 +91,10 @@ def closing_advice(checked: Checked) -> str | None:
     """What to say before the gaps, where none of them stands in the way."""
     evaluation = checked.evaluation
     optional = evaluation.gaps and evaluation.meets(Verdict.CERTIFIED)
-    return " ".join([SET_A_LIMIT] * checked.lacks_limit + [OPTIONAL_STEPS] * bool(optional)) or None
+    set_a_limit = SET_A_LIMIT
+    if isinstance(evaluation.contract.decision.target, Score):
+        set_a_limit = set_a_limit.replace("limit=", "at_least=").replace("--limit", "--at-least")
+    return " ".join([set_a_limit] * checked.lacks_limit + [OPTIONAL_STEPS] * bool(optional)) or None
 
 
 def hidden_note(hidden: int) -> str | None:

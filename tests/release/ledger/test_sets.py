@@ -1,14 +1,12 @@
 """Which uses of held-out rows count against one another."""
 
-from typing import Literal
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bridgecontract as bc
-from bridgecontract.records.evidence.held_out import HeldOutMean
+from bridgecontract.records.evidence.anytime import AnytimeMean
 from bridgecontract.records.ledger import Budgeted
 from bridgecontract.release.ledger.budgets import Budgets
 from bridgecontract.release.ledger.identity import series_digest
@@ -155,15 +153,11 @@ def test_under_any_names_the_uses_that_stand_fit_the_budget(tries):
     assert sum(laxest.values()) <= 0.05 + 1e-9
 
 
-class Anytime(HeldOutMean):
-    stopping: Literal["anytime"] = "anytime"
-
-
 def test_one_model_on_a_growing_set_is_one_use_if_its_bound_holds_at_any_size(ledger, tried):
     def grown(errors, version):
         contract = changed(tried(errors, name="q4"), "subject.version", version)
         (measurement,) = contract.measurements
-        evidence = Anytime(strata=measurement.evidence.strata, rows=measurement.evidence.rows)
+        evidence = AnytimeMean(strata=measurement.evidence.strata, rows=measurement.evidence.rows)
         return contract.replace(measurements=[measurement.replace(evidence=evidence)])
 
     assert series_digest(grown(5, "1")) == series_digest(grown(6, "1")) is not None

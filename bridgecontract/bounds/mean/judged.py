@@ -1,0 +1,145 @@
+"""A mean of gold values on few rows, sharpened by a judge's values on many.
+
+A few rows, drawn at random, choose a weight λ for the judge and are then set aside. Every other
+labeled row gets an equal block of unlabeled ones, and the value
+
+    gold − λ·(judge − the block's mean judge).
+
+Claim: given the rows set aside, these values are independent and equally distributed, and their
+    mean is the gold mean, whatever the judge does. So any bound on a mean applies to them.
+Source: derived here. The row and its block have the same law, so the correction has mean zero.
+Checked: nothing; callers check their own input.
+Assumed: independent rows; which are labeled does not depend on their values; the judge's value on
+    a row depends on no other row. The draw is seeded by a hash of the rows, taken to be random, so
+    their order changes nothing and nobody can try seeds.
+"""
+
+import hashlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from bridgecontract.base.arrays import Bools, Floats, Ints
+from bridgecontract.base.rounding import pad_down, pad_up
+from bridgecontract.bounds.mean.confidence import sample_lower
+from bridgecontract.bounds.mean.planning import scaled
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import sample_mean, summarize
+from bridgecontract.bounds.roots import last_safe
+
+LEAST_LABELS = 30
+"""With fewer, the judge is left out: the rows set aside would cost more than it gives."""
+MOST_DRAWN = 2**21
+"""Of each kind of row. More would cost memory and add next to nothing."""
+LARGEST_BLOCK = 500
+FALSE_ALARM = 1e-3
+
+_WEIGHTS = np.arange(21) / 20
+_CUTS = np.arange(1, 20) / 20
+
+
+@dataclass(frozen=True)
+class JudgedRows:
+    """Cells of equal rows. Gold and judge lie in the same range."""
+
+    gold: Floats
+    """Ignored where a cell is not labeled."""
+    judge: Floats
+    labeled: Bools
+    counts: Ints
+
+
+def corrected(rows: JudgedRows, *, low: float, high: float) -> tuple[Sample, float]:
+    """The corrected values, and the judge's weight in them. Some row must be labeled."""
+    gold = np.where(rows.labeled, rows.gold, low)
+    cells = np.array([gold, rows.judge, rows.labeled, rows.counts], "<f8")
+    cells[:2] = ((cells[:2] - low) / (high - low)).round(9) + 0.0  # Sums differ in their last bits.
+    order = np.lexsort(cells)
+    seed = hashlib.sha256(cells[:, order].tobytes()).digest()
+    random = np.random.default_rng(int.from_bytes(seed))
+
+    def drawn(among: Bools, most: int) -> Ints:
+        ends = np.cumsum((rows.counts * among)[order])
+        picks = random.choice(ends[-1], min(ends[-1], most), replace=False)
+        return order[np.searchsorted(ends, picks, "right")]
+
+    labeled = drawn(rows.labeled, MOST_DRAWN)
+    others = drawn(~rows.labeled, min(MOST_DRAWN, LARGEST_BLOCK * len(labeled)))
+    aside = math.isqrt(len(labeled))
+    n = len(labeled) - aside
+    size = len(others) // n if len(labeled) >= LEAST_LABELS else 0
+    if size == 0:
+        return _gold_alone(rows, low, high), 0.0
+    trial, kept = labeled[:aside], labeled[aside:]
+    weight = _best_weight(cells[0, trial], cells[1, trial], n=n, size=size)
+    blocks = rows.judge[others[: n * size]].reshape(n, size).mean(axis=1)
+    least, greatest = corrected_range(low, high, weight)
+    values = np.clip(gold[kept] - weight * (rows.judge[kept] - blocks), least, greatest)
+    return summarize(values, low=least, high=greatest), weight
+
+
+def corrected_range(low: float, high: float, weight: float) -> tuple[float, float]:
+    """Where the corrected values lie."""
+    reach = weight * (high - low)
+    return (pad_down(low - reach), pad_up(high + reach)) if weight else (low, high)
+
+
+def worth(sample: Sample, rows: JudgedRows, *, low: float, high: float) -> int:
+    """About how many gold values alone would give the slack of the corrected ones, from below."""
+
+    def slack(each: Sample) -> float:
+        return max((sample_mean(each) or 0.0) - sample_lower(each, delta=0.05), 1e-9 * (high - low))
+
+    gold, target = _gold_alone(rows, low, high), slack(sample)
+    log_factor = last_safe(
+        lambda log: slack(scaled(gold, math.exp(log))) <= target * (1 + 1e-9),
+        safe=8.0,
+        unsafe=-math.log(gold.n),
+        precision=1e-3,
+    )
+    return (
+        gold.n
+        if slack(gold) == target
+        else max(1, round(float(f"{gold.n * math.exp(log_factor):.2g}")))
+    )
+
+
+def _gold_alone(rows: JudgedRows, low: float, high: float) -> Sample:
+    counts = rows.counts[rows.labeled]
+    return summarize(rows.gold[rows.labeled], low=low, high=high, counts=counts)
+
+
+def _best_weight(gold: Floats, judge: Floats, *, n: int, size: int) -> float:
+    """The one whose slack should be least, for values in [0, 1]. No bound rests on the forecast."""
+    # Two made-up rows, on which the judge is half right, steady the moments of so few.
+    gold = np.append(gold - gold.mean(), [0.125, -0.125])
+    judge = np.append(judge - judge.mean(), [0.25, -0.25])
+    left = gold - _WEIGHTS[:, None] * judge
+    variance = (left**2).mean(axis=1) + _WEIGHTS**2 * (judge**2).mean() / size
+    reach = 0.5 + _WEIGHTS  # A bound allows for one more row, at the end of the range.
+    return float(_WEIGHTS[np.argmin(1.645 * np.sqrt((variance + reach**2 / n) / n) + reach / n)])
+
+
+def labels_look_chosen(columns: list[Floats], parts: Ints, rows: JudgedRows) -> bool:
+    """Whether the labeled rows differ from the others, in some column or in the shares of parts.
+
+    Claim: if the labeled rows were drawn at random, this is true with a chance of at most 0.001.
+    Source: Hoeffding (1963), Theorems 1 and 4 (attribution unchecked): Chernoff's bound holds for
+        draws without replacement. Each tail of each part, and of each cut of a column, pays its
+        share. The cuts follow from all the rows together, so not from which are labeled.
+    Checked: nothing; callers check their own input.
+    Assumed: nothing.
+    """
+    masses = np.array([rows.counts * rows.labeled, rows.counts], dtype=np.float64)
+    found = [np.array([np.bincount(parts, each) for each in masses])]
+    for column in columns:
+        index = np.unique(column, return_inverse=True)[1]
+        below = np.array([np.bincount(index, each) for each in masses]).cumsum(axis=1)
+        cuts = np.searchsorted(below[1], _CUTS * below[1, -1])
+        found.append(below[:, np.unique(np.maximum([cuts, cuts - 1], 0))])
+    sizes = masses.sum(axis=1, keepdims=True)
+    seen, usual = (np.concatenate(found, axis=1) / sizes).clip(0, 1)
+    surprise = sizes[0] * (special.rel_entr(seen, usual) + special.rel_entr(1 - seen, 1 - usual))
+    return bool(surprise.max() > math.log(2 * len(seen) / FALSE_ALARM))

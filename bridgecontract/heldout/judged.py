@@ -1,0 +1,131 @@
+"""Measuring a mean gold score from a few labeled rows and a judge's scores on all."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Ints
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.blur import CROWD
+from bridgecontract.bounds.mean.judged import JudgedRows, corrected, labels_look_chosen, worth
+from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.heldout.census import Census, census_of
+from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
+from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.metric import Difference, Mean, Outcomes
+from bridgecontract.records.evidence.judge import HeldOutJudged, JudgedPart, JudgeFigures
+from bridgecontract.records.topic import Topic
+
+_COLUMNS = ("labeled", "gold", "judge", "level")
+_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class JudgedMeasure:
+    """Counts of each pair of gold and judged values in each group, or their sums by cluster."""
+
+    metric: Mean
+
+    def count(self, rows: Scored) -> Parts:
+        batch, target = rows.batch, rows.request.target
+        assert batch.has_gold is not None
+        judged, *_ = batch.judges
+        judge = judged - batch.judges[1] if isinstance(self.metric, Difference) else judged
+        gold = np.where(batch.has_gold, self.metric.values(rows, target), 0.0)
+        # A difference hides how well the judge thought of a row, by which it may have been chosen.
+        level = np.rint(_LEVELS * judged / target.loss_range()[1])
+        columns = dict(zip(_COLUMNS, (batch.has_gold * 1.0, gold, judge, level), strict=True))
+        if batch.clusters is not None:
+            return census_of(rows, {(self, name): each for name, each in columns.items()})
+        return {self: Tally.of({"group": batch.groups, **columns}, batch.counts)}
+
+    def evidence(self, census: Census, **fields: Any) -> HeldOutJudged:
+        outcomes, clusters = self.metric.outcomes(census.decision), census.clusters
+        units = census.counted[self] if clusters is None else self._means(clusters, outcomes)
+        rows = _judged(units)
+        labels = _labels(rows)
+        require(
+            labels < rows.counts.sum(),
+            "every row has a gold score, so the judge adds nothing. Leave the gold score empty "
+            "where nobody labeled, or leave out judge=. Or are the two columns swapped?",
+        )
+        require(labels >= CROWD, f"a judge needs at least {CROWD} gold scores, got {labels}")
+        codes = units.column("group") if census.groups else np.zeros(len(units), np.intp)
+        whole, sample = _part(units, outcomes, None)
+        groups = zip(census.groups, map(units.where, _members(codes, census)), strict=False)
+        parts = [
+            _part(own, outcomes, group)[0]
+            for group, own in groups
+            if _labels(_judged(own)) >= CROWD
+        ]
+        shown = {part.group for part in parts}
+        columns = [rows.judge, units.column("level")]
+        gold = np.average(rows.gold, weights=rows.counts * rows.labeled)
+        figures = {
+            "mean": np.average(rows.judge, weights=rows.counts),
+            "gold_mean": gold,
+            "bias": np.average(rows.judge, weights=rows.counts * rows.labeled) - gold,
+        }
+        return HeldOutJudged(
+            parts=[whole, *parts],
+            withheld=[group for group in census.groups if group not in shown] or None,
+            row_count=labels,
+            judge=JudgeFigures(
+                worth=worth(sample, rows, low=outcomes.low, high=outcomes.high),
+                **{name: float(f"{value:.3g}") + 0.0 for name, value in figures.items()},
+            ),
+            labels_look_chosen=labels_look_chosen(columns, codes, rows) or None,
+            group_claims=fields["group_claims"],
+            rows=fields["rows"],
+        )
+
+    def _means(self, clusters: Tally, outcomes: Outcomes) -> Tally:
+        means = {name: clusters.sums[self, name] / clusters.rows for name in _COLUMNS}
+        means |= {name: means[name].clip(outcomes.low, outcomes.high) for name in ("gold", "judge")}
+        partly = np.count_nonzero(means["labeled"] % 1)
+        require(
+            not partly,
+            f"{partly:,} cluster(s) have a gold score on only some of their rows. Draw whole "
+            "clusters at random, and label every row of each",
+        )
+        return Tally.of({"group": clusters.keys.get("group"), **means}, None)
+
+
+def judged_measure(topic: Topic, request: Request) -> JudgedMeasure | None:
+    """None without a judge."""
+    options = request.options
+    require(
+        (COMPARATOR_JUDGE in options) == (JUDGE in options and len(request.scorers) == 2),
+        "to compare two models with a judge, give comparator= with judge= and comparator_judge= "
+        "together",
+    )
+    if JUDGE not in options or not isinstance(topic.metric, Mean):
+        return None
+    for keyword in ("max_cluster_rows", "sample_weight", "missing_labels", "method"):
+        require(keyword not in options, f"no bound with a judge takes {keyword}=. Leave it out")
+    return JudgedMeasure(topic.metric)
+
+
+def _judged(units: Tally) -> JudgedRows:
+    gold, judge = units.column("gold"), units.column("judge")
+    return JudgedRows(gold, judge, units.column("labeled") == 1, units.rows)
+
+
+def _labels(rows: JudgedRows) -> int:
+    return int(rows.counts @ rows.labeled)
+
+
+def _members(codes: Ints, census: Census) -> list[Ints]:
+    ends = np.cumsum(np.bincount(codes, minlength=len(census.groups)))
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
+def _part(units: Tally, outcomes: Outcomes, group: str | None) -> tuple[JudgedPart, Sample]:
+    rows = _judged(units.merged("labeled", "gold", "judge"))
+    sample, weight = corrected(rows, low=outcomes.low, high=outcomes.high)
+    size, stored = int(rows.counts.sum()), stratum_of(sample)
+    return JudgedPart(group=group, units=size, weight=weight, corrected=stored), sample
