@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import bridgecontract as bc
+
 COSTS = "--false-positive-cost 0.15 --false-negative-cost 0.6 --max-amount 900 --amount loan"
 # The options, the policy's target, its claim, and what every report must say.
 CASES = {
@@ -90,6 +92,18 @@ def test_a_target_reaches_the_gate_the_diff_and_every_report(run, name):
         assert (done.status, phrase in " ".join(done.out.split())) == (0, True), done
     assert f'"{re.split("[<>]", claim)[0]}"' in run("check", "rows.json", "--format", "json").out
     assert phrase in " ".join(run("diff", "fewer.json", "rows.json").out.split())
+
+
+def test_a_setup_file_says_the_same_as_the_options(run):
+    Path("setup.toml").write_text(
+        'format = "bridgecontract-setup/1"\n'
+        f"target = {{ {CASES['money'][1]} }}\n"
+        'columns = { label = "y", score = "p", amount = "loan" }'
+    )
+    stored = run("certify", "rows.csv", "--setup", "setup.toml").out
+    typed = run("certify", "rows.csv", *CASES["money"][0].split()).out
+    first, second = (bc.Contract.from_json(each) for each in (stored, typed))
+    assert (first.decision, first.evaluate().bound) == (second.decision, second.evaluate().bound)
 
 
 @pytest.mark.parametrize(

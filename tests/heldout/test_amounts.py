@@ -62,6 +62,15 @@ def test_a_claim_can_be_in_money_alone_and_rates_ignore_amounts():
     )
 
 
+def test_a_row_with_no_label_loses_the_most_that_it_could():
+    unknown, flagged = np.arange(3000) < 200, SCORES >= 0.25
+    options = {"threshold": 0.25, "target": MONEY, "amounts": LOANS}
+    blank = np.where(unknown, np.nan, LABELS)
+    given = bc.certify_predictions(blank, SCORES, missing_labels="worst-case", **options)
+    worst = bc.certify_predictions(np.where(unknown, ~flagged, LABELS), SCORES, **options)
+    assert given.evaluate().bound == pytest.approx(worst.evaluate().bound, rel=2e-3)
+
+
 def test_a_file_gives_the_same_bound(tmp_path):
     pd.DataFrame({"y": LABELS, "p": SCORES, "loan": LOANS}).to_csv(path := tmp_path / "rows.csv")
     read = bc.certify_table(
@@ -92,11 +101,10 @@ def test_no_rule_for_a_table_of_costs_speaks_of_money():
     assert classical_curve("logistic", decision.replace(target=MONEY.replace(max_amount=None)))
     inputs = SCORES.round(1)[:, None]
     model = LogisticRegression().fit(inputs[:500], LABELS[:500])
-    contract = bc.certify(
-        model, holdout=(inputs, LABELS), target=MONEY, amounts=LOANS, comparator="bayes"
-    )
-    regret, risk = contract.evaluate().claims
-    assert regret.bound is None
+    options = {"holdout": (inputs, LABELS), "target": MONEY, "amounts": LOANS}
+    with pytest.raises(bc.InputError, match="cannot go with amounts="):
+        bc.certify(model, comparator="bayes", **options)
+    [risk] = bc.certify(model, **options).evaluate().claims
     assert risk.estimate == pytest.approx(lost(model.predict(inputs)).mean(), rel=1e-3)
 
 
