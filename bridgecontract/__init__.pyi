@@ -109,5 +109,6 @@ from .release.manifests import load_manifest as load_manifest
 from .release.manifests import save_manifest as save_manifest
 from .release.monitor import Monitor as Monitor
 from .release.policy import load_policy as load_policy
+from .renewal import renew as renew
 
 __version__: str

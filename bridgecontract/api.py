@@ -1,7 +1,9 @@
 """The calls that make a contract."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Unpack
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, Literal, ParamSpec, Unpack
 
 from bridgecontract.base.arrays import Ints
 from bridgecontract.contract import Contract
@@ -17,9 +19,29 @@ from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
 from bridgecontract.records.keyword import spelled_out
 from bridgecontract.records.keywords import CommonOptions, Options, ScoreOptions, TableOptions
+from bridgecontract.release.settings import settings_of
+
+Arguments = ParamSpec("Arguments")
+
+
+def _keeping_settings(call: Callable[Arguments, Contract]) -> Callable[Arguments, Contract]:
+    """Store a call's optional arguments in its contract, so that a renewal loses none."""
+    signature = inspect.signature(call)
+    own = {name for name, each in signature.parameters.items() if each.default is not each.empty}
+
+    @wraps(call)
+    def keeping(*given: Arguments.args, **named: Arguments.kwargs) -> Contract:
+        contract, arguments = call(*given, **named), signature.bind(*given, **named).arguments
+        keywords = {name: arguments[name] for name in own & arguments.keys()}
+        keywords |= arguments.get("keywords", {})
+        settings = settings_of(keywords, is_table="table" in arguments)
+        return Contract.model_construct(**dict(contract) | {"settings": settings})
+
+    return keeping
 
 
 @spelled_out
+@_keeping_settings
 def certify(
     model: Any,
     *,
@@ -78,6 +100,7 @@ def certify(
 
 
 @spelled_out
+@_keeping_settings
 def certify_predictions(
     labels: Any,
     scores: Any,
@@ -112,6 +135,7 @@ def certify_predictions(
 
 
 @spelled_out
+@_keeping_settings
 def certify_losses(
     losses: Any, *, comparator: Any = None, **keywords: Unpack[CommonOptions]
 ) -> Contract:
@@ -131,6 +155,7 @@ def certify_losses(
 
 
 @spelled_out
+@_keeping_settings
 def certify_scores(
     scores: Any, *, comparator: Any = None, **keywords: Unpack[ScoreOptions]
 ) -> Contract:
@@ -152,6 +177,7 @@ def certify_scores(
 
 
 @spelled_out
+@_keeping_settings
 def certify_table(table: Any, **keywords: Unpack[TableOptions]) -> Contract:
     """Make a contract from a file or a frame of held-out predictions, of any size.
 
@@ -175,6 +201,7 @@ def certify_table(table: Any, **keywords: Unpack[TableOptions]) -> Contract:
 
 
 @spelled_out
+@_keeping_settings
 def certify_candidates(
     candidates: Mapping[Any, Any] | Sequence[Any],
     *,

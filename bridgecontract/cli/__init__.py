@@ -11,7 +11,7 @@ from typer.core import TyperGroup, TyperOption
 
 from bridgecontract.base.errors import BridgeError, require
 from bridgecontract.base.version import WRITTEN_BY
-from bridgecontract.cli import certify, check, diff, lab, ledger, start, to_label
+from bridgecontract.cli import after_release, certify, check, diff, lab, ledger, start, to_label
 from bridgecontract.cli.console import (
     CRASHED,
     INTERRUPTED,
@@ -55,6 +55,8 @@ app.command()(to_label.to_label)
 app.command()(check.validate)
 app.command()(check.check)
 app.command()(diff.diff)
+app.command()(after_release.monitor)
+app.command()(after_release.renew)
 app.add_typer(ledger.app, name="ledger")
 app.command()(start.schema)
 app.command()(lab.lab)

@@ -10,6 +10,7 @@ import typer
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.cli.console import OutputFile, emit, note
+from bridgecontract.contract import Contract
 from bridgecontract.records.keyword import Keyword, keywords_of
 from bridgecontract.records.keywords import TableOptions
 
@@ -44,17 +45,29 @@ def certify(
     keywords = settings_of(
         {key: value for key, value in options.items() if value is not None}, setup
     )
-    files = [keywords[name] for name, each in KEYWORDS.items() if each.is_path]
-    if output is not None and os.access(output, os.F_OK):
-        inputs = filter(os.path.exists, filter(None, [table, setup, *files]))
-        require(
-            not any(map(output.samefile, inputs)),
-            f"{output}: this is one of the inputs. Choose another name for the contract",
-        )
+    require_no_input(output, [table, setup], keywords)
     try:
         contract = certify_table(table, **keywords)
     except InputError as error:
         raise InputError(with_flags(str(error))) from error
+    deliver(contract, output)
+
+
+def require_no_input(
+    output: Path | None, inputs: list[Path | None], keywords: dict[str, Any]
+) -> None:
+    """Refuse to write a contract over a file that it is made from."""
+    files = [keywords.get(name) for name, each in KEYWORDS.items() if each.is_path]
+    if output is not None and os.access(output, os.F_OK):
+        present = filter(os.path.exists, filter(None, [*inputs, *files]))
+        require(
+            not any(map(output.samefile, present)),
+            f"{output}: this is one of the inputs. Choose another name for the contract",
+        )
+
+
+def deliver(contract: Contract, output: Path | None) -> None:
+    """Write a new contract, and print what it proves."""
     result = contract.evaluate()
     if output is None:
         emit(contract.to_json())

@@ -1,5 +1,6 @@
 """Testing a declared shift against unlabeled deployment scores."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -11,8 +12,15 @@ from bridgecontract.heldout.readers.arrays import as_array, require_aligned
 from bridgecontract.metrics.targets import CostMatrix, ErrorRate
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, SubgroupMix
+from bridgecontract.records.evidence.shift import (
+    LabelShift,
+    MeasuredShift,
+    Mixture,
+    PopulationSet,
+    SubgroupMix,
+)
 from bridgecontract.records.fields import Trigger
+from bridgecontract.rules.measured_shift import measured_mixture
 from bridgecontract.rules.populations import ball_of, shares_of
 
 
@@ -50,7 +58,9 @@ def refute_shift(
     """Test a shift, or a contract's, on one model's scores for reference and deployment rows.
 
     A label shift needs the `labels` of the reference rows, and a subgroup mix their `groups`. The
-    rows must be independent and new to the model. Each call may err with 1 - confidence.
+    rows must be independent and new to the model. Each call may err with 1 - confidence. A kind
+    with no size is tested at all shares, and a measured one at those that were measured, which adds
+    the delta of the contract's shift span to that chance.
     """
     shift, decision = _declared(declared)
     require_aligned({"reference_scores": reference_scores, "labels": labels, "groups": groups})
@@ -59,14 +69,20 @@ def refute_shift(
     if isinstance(shift, LabelShift):
         require(labels is not None, "a label shift needs the reference rows' labels=")
         column = categories_of(as_array(labels, "labels"), "labels")
-        shares = shares_of(shift, _with_classes(decision, shift, column, positive))
+        decision = _with_classes(decision, shift, column, positive)
+        shares = shares_of(shift, decision) if shift.has_size else _any(decision.class_names)
         strata = column.coded_by(tuple(shares), "labels", "Give every class a share")
     elif isinstance(shift, SubgroupMix):
         require(groups is not None, "a subgroup mix needs the reference rows' groups=")
-        shares = shift.shares
-        column = categories_of(as_array(groups, "groups"), "groups", shares, spell_booleans=True)
+        named = shift.shares or ()
+        column = categories_of(as_array(groups, "groups"), "groups", named, spell_booleans=True)
+        shares = shift.shares or _any(column.names)
         strata = column.coded_by(tuple(shares), "groups", "Give every group a share")
     else:
+        require(
+            not isinstance(shift, Mixture | MeasuredShift),
+            "this shift is tested as it is measured. Call renew with new deployment_scores=",
+        )
         found = refute_ball(reference, deployment, ball_of(shift), confidence=confidence)
         return Refutation(**asdict(found), shift=shift)
     by_code = dict(enumerate(shares.values()))
@@ -76,11 +92,15 @@ def refute_shift(
     return Refutation(**asdict(found), shift=shift)
 
 
+def _any(names: Sequence[str]) -> Mapping[str, tuple[float, float]]:
+    return dict.fromkeys(names, (0.0, 1.0))
+
+
 def _declared(declared: object) -> tuple[PopulationSet, Decision | None]:
     shift, decision = declared, None
     if isinstance(declared, ContractRecord):
         span, decision = declared.spans.shift, declared.decision
-        shift = span and span.evidence
+        shift = measured_mixture(declared) or (span and span.evidence)
         require(
             not decision.sampling_unit.startswith("cluster"),
             "this contract counts clusters, whose rows are not independent. "

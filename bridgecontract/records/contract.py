@@ -9,6 +9,7 @@ from bridgecontract.base.record import AnyCase, Digest, Many, Text, Time, short_
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Subject
 from bridgecontract.records.evidence.shift import LabelShift, MeasuredShift, Mixture, Shift, kind_of
+from bridgecontract.records.settings import Settings
 from bridgecontract.records.spans import Measurement, ShiftSpan, Span, Spans
 from bridgecontract.records.versioned import Versioned
 
@@ -53,6 +54,7 @@ class ContractRecord(Versioned):
     measurements: Many[Measurement] = Field(
         default=(), max_length=MAX_MEASUREMENTS, description="Held-out evidence."
     )
+    settings: Settings | None = Field(default=None, description="How the rows were read.")
 
     @model_validator(mode="after")
     def _claims_fit_the_decision(self) -> Self:

@@ -21,6 +21,7 @@ from bridgecontract.metrics.confusion import Accuracy, Quotient, Rate
 from bridgecontract.metrics.metric import Mean, Metric, Risk
 from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.records.claims import Claim
+from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.shift import (
     MAX_BANDS,
@@ -209,6 +210,14 @@ class Measured:
     @cached_property
     def _deployed(self) -> Ints:
         return np.array([sum(part.deployed) for part in self.evidence.parts])
+
+
+def measured_mixture(contract: ContractRecord) -> Mixture | None:
+    """The ranges of a contract's measured shares. None if its shift is not measured."""
+    span = contract.spans.shift
+    if span is None or not isinstance(span.evidence, MeasuredShift):
+        return None
+    return Measured(span.evidence, Context(contract, "spans.shift", span)).mixture
 
 
 @dataclass(frozen=True)

@@ -293,10 +293,10 @@ def test_a_claim_that_does_not_fit_the_rows_is_refused(claim, options, message):
         table([claim], **options)
 
 
-def test_the_monitor_watches_only_a_plain_mean():
+def test_the_monitor_watches_only_a_mean():
     contract = table()
     assert bc.Monitor(contract, 1).state.value_range == (0, 1)
-    for position in (0, 2):
+    for position in (2, 3):
         with pytest.raises(bc.InputError, match="cannot show"):
             bc.Monitor(contract, position)
 

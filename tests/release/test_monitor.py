@@ -121,3 +121,112 @@ def test_only_a_certified_and_observable_claim_can_be_watched():
     against_bayes = certified().replace(claims=[bc.Claim("regret", comparator="bayes")])
     with pytest.raises(bc.InputError, match="cannot show"):
         bc.Monitor(against_bayes)
+
+
+RNG = np.random.default_rng(1)
+Y = (RNG.random(3000) < 0.3) * 1
+P, OLD = (np.clip(0.35 * Y + 0.6 * RNG.random(3000), 0, 1) for _ in range(2))
+G, W, PAIRS = RNG.choice(["a", "b"], 3000), 1.0 + Y, np.arange(3000) // 2
+FLAGS, WRONG = P >= 0.4, 1.0 * ((P >= 0.4) != Y)
+COSTS = bc.Costs(false_positive=1, false_negative=4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "columns", "by_hand"),
+    [
+        ({"target": COSTS}, {}, {"values": WRONG * (1 + 3 * Y)}),
+        ({"claims": [bc.Claim("recall")]}, {}, {"values": FLAGS[Y == 1]}),
+        ({"claims": [bc.Claim("recall")], "positive": 0}, {}, None),
+        ({"claims": [bc.Claim("f1")]}, {}, {"values": (FLAGS * Y)[FLAGS | (Y == 1)]}),
+        (
+            {"comparator_threshold": 0.5},
+            {"comparator": OLD},
+            {"values": WRONG - ((OLD >= 0.5) != Y)},
+        ),
+        ({"claims": [bc.Claim("risk", group="b")]}, {"groups": G}, {"values": WRONG[G == "b"]}),
+        (
+            {"claims": [bc.Claim("risk", group="b", attribute="g")]},
+            {"groups": {"h": Y, "g": G}},
+            {"values": WRONG[G == "b"]},
+        ),
+        ({}, {"clusters": PAIRS}, {"values": WRONG.reshape(-1, 2).mean(axis=1)}),
+        ({"max_weight": 2}, {"sample_weight": W}, {"values": WRONG, "weights": W}),
+        (
+            {"claims": [bc.Claim("recall")]},
+            {"clusters": np.where(Y, np.cumsum(Y) + 5000, np.arange(3000))},
+            {"values": FLAGS[Y == 1], "weights": np.ones(Y.sum())},
+        ),
+    ],
+)
+def test_rows_give_the_values_that_a_user_would_compute(settings, columns, by_hand, tmp_path):
+    scores = P if by_hand else 0.8 - P
+    contract = bc.certify_predictions(Y, scores, 0.4, shift=bc.NoShift(), **settings, **columns)
+    bc.Monitor(contract).save(tmp_path / "monitor.json")
+    from_rows, from_values = bc.Monitor.load(tmp_path / "monitor.json"), bc.Monitor(contract)
+    assert not from_rows.update(Y, scores, **columns)
+    from_values.update(**by_hand or {"values": (scores >= 0.4)[Y == 0]})
+    assert from_rows.state.rows == from_values.state.rows
+    assert from_rows.state.log_capitals == pytest.approx(from_values.state.log_capitals)
+    for name in columns:
+        with pytest.raises(bc.InputError, match=f"needs {name}="):
+            from_rows.update(Y, scores)
+
+
+def test_f1_is_watched_on_its_own_scale():
+    claims = [bc.Claim("f1", at_least=0.8)]
+    contract = bc.certify_predictions([0, 1], [0, 1], counts=[500, 500], claims=claims)
+    monitor = bc.Monitor(contract, watch="limit")
+    assert not monitor.update([1, 1], [1, 0], counts=[670_000, 330_000])  # F1 is 0.802.
+    assert monitor.update([1, 1], [1, 0], counts=[660_000, 340_000])  # F1 is 0.795.
+
+
+def test_the_limit_can_be_watched_in_place_of_the_bound():
+    contract = certified(limit=0.1)
+    bound, limit = bc.Monitor(contract), bc.Monitor(contract, watch="limit")
+    assert bound.update([0, 1], counts=[9100, 900])
+    assert not limit.update([0, 1], counts=[9100, 900])
+    assert limit.update([0, 1], counts=[8700, 1300])
+    assert "refuted the limit" in str(limit)
+    with pytest.raises(bc.InputError, match="no limit"):
+        bc.Monitor(certified(), watch="limit")
+
+
+def test_a_small_batch_is_read_as_the_contract_reads_it():
+    labels, logits = np.where(Y, "fraud", "fine"), 6 * (P - 0.5)
+    contract = bc.certify_predictions(
+        labels, logits, 0.4, positive="fraud", scores_are="logits", shift=bc.NoShift()
+    )
+    monitor = bc.Monitor(contract)
+    assert not monitor.update(["fraud"] * 200, [0.1, -0.1] * 100)
+    before = monitor.state
+    for rows, message in [
+        ((["fraud", "Fraud!"], [0, 2]), "row 1"),
+        ((["fine", "fine"], [0, math.nan]), "row 1"),
+        ((["fine"], [0, 1]), "2 rows"),
+    ]:
+        with pytest.raises(bc.InputError, match=message):
+            monitor.update(*rows)
+    with pytest.raises(bc.InputError, match="contract settles"):
+        monitor.update(["fine"], [0], threshold=0.9)
+    assert monitor.state == before
+
+
+def test_scores_cannot_stand_in_for_the_decisions_that_were_certified():
+    monitor = bc.Monitor(bc.certify_predictions(Y, FLAGS * 1, shift=bc.NoShift()))
+    assert not monitor.update(Y, FLAGS * 1)
+    with pytest.raises(bc.InputError, match="form that was certified"):
+        monitor.update(Y, P)
+
+
+def test_a_state_without_its_decision_takes_rows_once_it_has_its_contract(tmp_path):
+    contract, path = bc.certify_predictions(Y, P, 0.4, shift=bc.NoShift()), tmp_path / "old.json"
+    bc.Monitor(contract).save(path)
+    fields = json.loads(path.read_text())
+    path.write_text(
+        json.dumps({k: v for k, v in fields.items() if k not in ("decision", "settings")})
+    )
+    with pytest.raises(bc.InputError, match=r"Monitor.load\(path, contract\)"):
+        bc.Monitor.load(path).update(Y, P)
+    assert bc.Monitor.load(path, contract).update(1 - Y, P)
+    bc.Monitor.load(SAMPLE).save(path)
+    assert json.loads(path.read_text()) == json.loads(SAMPLE.read_text())

@@ -7,27 +7,24 @@ rates fix deployment's whole confusion matrix, and each of them is seen in rows 
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import pad_down, pad_up, require_delta, split_delta
+from bridgecontract.base.rounding import pad_up, require_delta, split_delta
 from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
-from bridgecontract.bounds.mean.sample import Sample
-from bridgecontract.bounds.roots import last_safe
-from bridgecontract.bounds.strata.binary import LEVEL_MARGIN, rate_uppers
+from bridgecontract.bounds.strata.binary import LEVEL_MARGIN
 
 BOX_PARTS = 50
 """One part in this many of delta confines the three rates to a box."""
 
-STEPS = 48
-"""The steps of the staircase along each rate."""
-
+STEPS_PER_ERROR = 8
+LEAST_SCORE = -2.0
 LEAST_DENOMINATOR = 1e-9
 POSITIVES = np.array([[0.0, 0.0], [1.0, 1.0]])
 EVERY_ROW = np.ones((2, 2))
@@ -51,18 +48,19 @@ def shifted_ratio_upper(
     """Bound E[top]/E[bottom] in deployment, for two tables by true class and then action.
 
     `rates` are of the held-out negatives, the held-out positives and the deployment rows. The
-    result may be infinite. At 95% it has about 1.45 of the normal slack.
+    result may be infinite.
 
     Claim: with probability at least 1 - delta, that ratio is at most the result.
-    Source: derived here. Times t - f, each cell of deployment's confusion matrix is linear in each
-        rate. So in a box where the denominator keeps its sign, the ratio is monotone in each rate
-        while the other two stand still. Start from the true rates, and take them in turn. Move
-        each, to the side that raises the ratio, as far as its next Clopper–Pearson bound among the
-        levels of `_staircase`. That side depends only on the truth and on the samples already
-        used, so the level at which the bound first covers is at least uniform, given the earlier
-        ones. The walk never lowers the ratio, and with probability 1 - delta it ends under a
-        corner. The result is the largest ratio at any corner on any sides, or else in the box.
-    Checked: the denominator's sign at the corners of the box; every binomial tail.
+    Source: derived here, from Stouffer's weighted sum. A lattice that depends on the sizes alone
+        cuts the three rates into cells, and gives each cell the unit vector u along which the ratio
+        rises there. At the true rates, each exact binomial p-value on the side of its entry of u
+        has a normal score z that is stochastically at most N(0, 1), and so is |u|·z. Raising each z
+        to at least -2 multiplies the chance of |u|·z > c >= 0 by at most 1/(1 - 3Φ(-2)). So with
+        probability 1 - delta, the true cell lies in a box and passes that test at its best
+        corner. Times t - f, each cell of deployment's confusion matrix is linear in each rate.
+        Where the denominator keeps its sign, the ratio is thus monotone in each rate alone, and is
+        largest at a corner. The result is the largest over the cells that pass.
+    Checked: the denominator's sign at the corners of the box, and its binomial tails.
     Assumed: three independent samples of independent rows; each class keeps its law; deployment's
         share of positives lies within `positives`.
     """
@@ -75,14 +73,18 @@ def shifted_ratio_upper(
     ]
     f, t, share = np.array(list(product(*box[:2], positives))).T
     in_box = _largest(top, bottom, partial(_mean, f=f, t=t, negatives=1 - share, positives=share))
-    if not all(n for _, n in rates) or _size(_total(bottom, *np.array(list(product(*box))).T)) <= 0:
+    if not all(n for _, n in rates):
         return in_box
-    levels, steps = _staircase(pad_down(delta * (1 - 1 / BOX_PARTS)))
-    ends = [np.clip(_ends(rate, levels), *limits) for rate, limits in zip(rates, box, strict=True)]
-    f, t, q = (end[:, step] for end, step in zip(ends, steps, strict=True))
-    return min(
-        in_box, _largest(top, bottom, partial(_total, f=f[:, None, None], t=t[:, None], q=q))
-    )
+    lattice = [_lattice(rate.n, *limits) for rate, limits in zip(rates, box, strict=True)]
+    f, t, q = np.ix_(*lattice)
+    below = _total(bottom, f, t, q)
+    if (size := _size(below)) <= 0:
+        return in_box
+    ratios = _total(top, f, t, q) / below
+    passed = _passing(rates, lattice, ratios, delta * (1 - 1 / BOX_PARTS))
+    for _ in rates:
+        ratios = np.moveaxis(np.maximum(ratios[:-1], ratios[1:]), 0, -1)
+    return min(in_box, _padded(ratios[passed].max(), top, bottom, size))
 
 
 def positive_share(rates: Sequence[Flagged], *, delta: float) -> tuple[float, float]:
@@ -114,40 +116,40 @@ def _largest(top: Floats, bottom: Floats, mean_of: Callable[[Floats], Floats]) -
     below = mean_of(bottom)
     if (size := _size(below)) <= 0:
         return math.inf
-    worst = float((mean_of(top) / below).max())
-    return pad_up(worst, scale=8 * (abs(top).max() + abs(worst) * bottom.max()) / size)
+    return _padded((mean_of(top) / below).max(), top, bottom, size)
 
 
-def _ends(rate: Flagged, levels: Floats) -> Floats:
-    """The lower bounds on a rate at each level, and the upper ones."""
-
-    def uppers(events: int) -> Floats:
-        counts = np.array([rate.n - events, events])
-        return rate_uppers(Sample(np.array([0.0, 1.0]), counts, 0.0, 1.0), levels)
-
-    return np.array([1 - uppers(rate.n - rate.events), uppers(rate.events)])
+def _padded(ratio: float, top: Floats, bottom: Floats, size: float) -> float:
+    return pad_up(ratio, scale=8 * (abs(top).max() + abs(ratio) * bottom.max()) / size)
 
 
-@lru_cache(maxsize=32)
-def _staircase(delta: float) -> tuple[Floats, Ints]:
-    """Falling levels from one half, and the corners of a ball in their normal scores.
+def _lattice(n: int, least: float, greatest: float) -> Floats:
+    """Rates that enclose a range. They are evenly spaced in standard errors."""
+    steps = math.ceil(math.pi * math.sqrt(n) * STEPS_PER_ERROR)
+    first, last = np.arcsin(np.sqrt([least, greatest])) / (math.pi / 2) * steps
+    places = np.arange(max(0, math.floor(first) - 1), min(steps, math.ceil(last) + 1) + 1)
+    return np.asarray(np.sin(places / steps * (math.pi / 2)) ** 2)
 
-    Three independent uniform levels lie under no corner with probability at most delta.
-    """
-    first, second = np.indices((STEPS + 1, STEPS + 1)).reshape(2, -1)
-    inside = first**2 + second**2 <= STEPS**2
-    first, second = first[inside], second[inside]
-    third = np.sqrt(STEPS**2 - first**2 - second**2).astype(np.int64)
 
-    def levels_at(radius: float) -> Floats:
-        return np.asarray(special.ndtr(-radius * np.arange(STEPS + 1) / STEPS))
+def _passing(
+    rates: Sequence[Flagged], lattice: list[Floats], ratios: Floats, delta: float
+) -> Bools:
+    """The cells whose weighted sum of normal scores is not too high."""
+    level = delta * (1 - 3 * special.ndtr(LEAST_SCORE)) * (1 - LEVEL_MARGIN)
+    start = ratios[:-1, :-1, :-1]
+    ends = ratios[1:, :-1, :-1], ratios[:-1, 1:, :-1], ratios[:-1, :-1, 1:]
+    weighted, squares = np.zeros((2, *start.shape))
+    for axis, ((events, n), edges, end) in enumerate(zip(rates, lattice, ends, strict=True)):
+        shape = [-1 if each == axis else 1 for each in range(3)]
+        above = _score(events, n, edges[:-1]).reshape(shape)
+        under = _score(n - events, n, 1 - edges[1:]).reshape(shape)
+        rise = end - start
+        weighted += rise * np.where(rise > 0, above, -under)
+        squares += rise * rise
+    return np.asarray(weighted <= max(0.0, -special.ndtri(level)) * np.sqrt(squares))
 
-    def is_safe(radius: float) -> bool:
-        levels = levels_at(radius)
-        cells = -np.diff(levels, prepend=1.0)
-        beyond_second = cells @ levels[np.bincount(first) - 1]
-        missed = levels[-1] + beyond_second + (cells[first] * cells[second]) @ levels[third]
-        return bool(missed <= delta * (1 - LEVEL_MARGIN))
 
-    levels = levels_at(last_safe(is_safe, safe=38.0, unsafe=0.0, precision=1e-4))
-    return levels, np.array([first, second, third])
+def _score(events: int, n: int, rates: Floats) -> Floats:
+    """The normal score of the chance of so few events. It rises with the rate."""
+    tails = special.betaincc(events + 1, n - events, rates) if events < n else np.ones(len(rates))
+    return np.asarray(np.clip(-special.ndtri(np.nan_to_num(tails, nan=1.0)), LEAST_SCORE, 40.0))

@@ -22,6 +22,7 @@ from bridgecontract.base.record import (
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
 
+MOST_SHARES_SHOWN = 6
 MAX_BINS = 200
 MAX_BANDS = 64
 MAX_MEASURED_CLASSES = 200
@@ -302,7 +303,7 @@ def kind_of(shift: Evidence | None) -> Evidence | None:
 
 
 def _shares_summary(part: str, shares: Mapping[str, tuple[float, float]]) -> str:
-    if len(shares) > 6:
+    if len(shares) > MOST_SHARES_SHOWN:
         return f"{len(shares):,} {part} shares within declared ranges"
     ranges = (f"{name} {least:g} to {greatest:g}" for name, (least, greatest) in shares.items())
     return f"{part} shares: {', '.join(ranges)}"

@@ -12,6 +12,7 @@ from bridgecontract.records.evidence import shift
 from bridgecontract.reports import wording
 from bridgecontract.reports.page.chart import Axis, Chart, Dot, Line
 from bridgecontract.reports.page.scales import Scale
+from bridgecontract.rules.measured_shift import measured_mixture
 
 STEPS = 20
 MOST_PARTS = 20
@@ -76,7 +77,7 @@ def shift_chart_of(evaluation: Evaluation) -> ShiftChart | None:
     if explorer.bound_under(shift.NoShift()) is None:
         return None
     span, in_use = contract.spans.shift, "spans.shift" in evaluation.claims[0].places
-    declared = span.evidence if span and in_use else None
+    declared = measured_mixture(contract) or span.evidence if span and in_use else None
     tolerated = [] if claim.limit is None else list(_tolerated(explorer, declared))
     largest = [each.shift for each in tolerated]
     for sweep in _sweeps(declared, largest, contract.decision):

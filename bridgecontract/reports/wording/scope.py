@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, Verdict
-from bridgecontract.records.evidence.shift import NoShift, PopulationSet
+from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.evidence.shift import MOST_SHARES_SHOWN, NoShift, PopulationSet
 from bridgecontract.reports.wording.claims import bound_phrase
 from bridgecontract.reports.wording.figures import moment, percent
 from bridgecontract.reports.wording.names import claim_name, in_own_words, looseness, measure_of
@@ -56,7 +57,18 @@ def population_phrase(evaluation: Evaluation, result: ClaimResult) -> str:
         return name
     if isinstance(span.evidence, NoShift):
         return f"{name}, if it is like the reference"
-    return f"{name}, given {in_own_words(span.evidence.summary, contract.decision)}"
+    summary = span.evidence.summary + _shares(contract)
+    return f"{name}, given {in_own_words(summary, contract.decision)}"
+
+
+def _shares(contract: ContractRecord) -> str:
+    """What a measured shift came to, where that is short."""
+    from bridgecontract.rules.measured_shift import measured_mixture
+
+    mixture = measured_mixture(contract)
+    if mixture is None or len(getattr(mixture, "shares", None) or ()) > MOST_SHARES_SHOWN:
+        return ""
+    return f" ({mixture.summary})"
 
 
 def joint_note(evaluation: Evaluation) -> str | None:

@@ -1,0 +1,180 @@
+"""A shift that is measured on unlabeled rows, through the public calls."""
+
+import json
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+import bridgecontract as bc
+
+RNG = np.random.default_rng(0)
+
+
+def draw(n, rate):
+    labels = 1 * (RNG.random(n) < rate)
+    return labels, expit(RNG.normal(3 * labels - 2, 1.4))
+
+
+(Y, P), (LIVE_Y, LIVE) = draw(4000, 0.2), draw(20_000, 0.4)
+G, LIVE_G = RNG.choice(["a", "b"], 4000), RNG.choice(["a", "b"], 20_000, p=[0.8, 0.2])
+TRUTH = np.mean((LIVE >= 0.5) != LIVE_Y)
+
+
+def measured(**options):
+    options = {"shift": bc.LabelShift(), "deployment_scores": LIVE} | options
+    return bc.certify_predictions(Y, P, **options)
+
+
+def test_it_is_tighter_than_a_safe_range_and_says_what_it_measured():
+    contract = bc.Contract.from_json(measured(limit=0.3).to_json())
+    result, declared = contract.evaluate(), contract.with_shift(bc.LabelShift((0.05, 0.9)))
+    assert (result.passed, result.confidence) == (True, 0.95)
+    assert TRUTH < result.bound < TRUTH + 0.03 < declared.evaluate().bound
+    assert result.claims[0].estimate == pytest.approx(TRUTH, abs=0.015)
+    for form in ("text", "markdown", "html"):
+        text = " ".join(result.report(form).split())
+        assert "measured on 20,000 deployment rows" in text
+        assert "positive rate between 0.3" in text
+    assert json.loads(result.report("json"))["bound"] == result.bound
+
+
+def test_a_refutation_of_a_limit_is_of_deployment_itself():
+    """The worst share in the measured range breaks this limit, and the true one keeps it."""
+    brier = np.mean((LIVE - LIVE_Y) ** 2)
+    claims = [bc.Claim("risk", target=bc.Brier(), at_most=brier + 0.002)]
+    assert measured(claims=claims, deployment_scores=LIVE[:30]).evaluate().claims[0].status == (
+        "undecided"
+    )
+    assert measured(limit=TRUTH - 0.04).evaluate().claims[0].status == "refuted"
+
+
+@pytest.mark.parametrize("label", [None, "0", "1"])
+def test_each_metric_of_the_confusion_matrix_is_bounded_closely(label):
+    positive, flagged = (each == int(label or 1) for each in (LIVE_Y, LIVE >= 0.5))
+    hits = np.sum(positive & flagged)
+    truths = [hits / flagged.sum(), 2 * hits / (positive.sum() + flagged.sum())]
+    truths += [5 * hits / (4 * positive.sum() + flagged.sum()), hits / positive.sum()]
+    claims = [bc.Claim(name, label=label) for name in ("precision", "f1", "recall")]
+    claims.insert(2, bc.Claim("f-beta", beta=2, label=label))
+    for found, truth in zip(measured(claims=claims).evaluate().claims, truths, strict=True):
+        assert found.verdict == "certified"
+        assert truth - 0.07 < found.bound < truth
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"deployment_scores": LIVE**2},
+        {"deployment_scores": 1 * (LIVE >= 0.5)},
+        {"deployment_scores": np.log(LIVE / (1 - LIVE))},
+        {"shift": bc.LabelShift((0.1, 0.3))},
+        {"shift": bc.ScoreMix(2), "deployment_scores": LIVE**2},
+        {"shift": bc.SubgroupMix(), "groups": G, "deployment_groups": LIVE_G},
+    ],
+)
+def test_rows_that_contradict_the_kind_withdraw_the_span(options):
+    result = measured(**options).evaluate()
+    assert result.verdict == "reference-bounded"
+    assert "shift-refuted" in [gap.code for gap in result.gaps]
+
+
+def test_a_group_that_only_deployment_has_counts_at_its_worst():
+    losses = np.zeros(4000)
+    live = np.where(np.arange(20_000) < 4000, "new", LIVE_G)
+    contract = bc.certify_losses(losses, groups=G, shift=bc.SubgroupMix(), deployment_groups=live)
+    assert 0.2 < contract.evaluate().bound < 0.22
+
+
+def test_bins_mix_within_a_group_and_are_no_classes():
+    labels, scores = draw(20_000, 0.2)
+    kept = (abs(scores - 0.5) < 0.2) | (RNG.random(20_000) < 0.1)
+    claims = [bc.Claim("risk", group="a"), bc.Claim("risk", average_across="g"), bc.Claim("auc")]
+    contract = measured(
+        shift=bc.ScoreMix(), deployment_scores=scores[kept], groups=G, claims=claims
+    )
+    in_group, average, auc = contract.evaluate().claims
+    truth = np.mean((scores[kept] >= 0.5) != labels[kept])
+    assert min(in_group.bound, average.bound) > truth > 2 * np.mean((P >= 0.5) != Y)
+    assert auc.verdict == "reference-bounded"
+    assert contract.with_shift(bc.LabelShift((0.1, 0.3))).evaluate().verdict == "reference-bounded"
+
+
+def test_a_regression_is_binned_on_its_range():
+    errors = P * RNG.random(4000) * (1 - P)
+    target = bc.AbsoluteError(low=0, high=1)
+    options = {"target": target, "shift": bc.ScoreMix(), "deployment_scores": draw(5000, 0.2)[1]}
+    result = bc.certify_predictions(P + errors, P, **options).evaluate()
+    assert result.verdict == "certified"
+    assert errors.mean() < result.bound < errors.mean() + 0.02
+
+
+@pytest.mark.parametrize("threshold", [None, 0.4])
+def test_a_model_scores_the_deployment_inputs(threshold):
+    model = LogisticRegression().fit(P[:500, None], Y[:500])
+    rows = {"holdout": (P[500:, None], Y[500:]), "deployment_inputs": LIVE[:, None]}
+    claims = [bc.Claim("risk"), bc.Claim("auc")]
+    result = bc.certify(model, **rows, threshold=threshold, shift=bc.LabelShift(), claims=claims)
+    truth = np.mean((model.predict_proba(LIVE[:, None])[:, 1] >= (threshold or 0.5)) != LIVE_Y)
+    assert result.evaluate().verdict == "certified"
+    assert truth < result.evaluate().bound < truth + 0.04
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"deployment_scores": None}, "needs a size"),
+        ({"shift": bc.NoShift()}, "declare its kind"),
+        ({"deployment_scores": P[::-1]}, "held-out rows' own"),
+        ({"deployment_scores": [0.1, np.nan]}, "deployment_scores at row 1"),
+        ({"deployment_scores": np.column_stack([1 - LIVE, LIVE])}, "2 columns"),
+        ({"shift": bc.SubgroupMix(), "groups": G}, "deployment_groups="),
+        ({"shift": bc.ScoreMix(), "clusters": np.arange(4000)}, "clusters="),
+        ({"shift": bc.ScoreMix(), "sample_weight": 1 + Y, "max_weight": 2}, "sample_weight="),
+    ],
+)
+def test_slips_are_refused(options, message):
+    with pytest.raises(bc.InputError, match=message):
+        measured(**options)
+
+
+def test_with_shift_takes_no_kind_without_a_size():
+    contract = measured()
+    for shift in (bc.LabelShift(), contract.spans.shift.evidence):
+        with pytest.raises(bc.InputError, match="together with its size"):
+            contract.with_shift(shift)
+
+
+def test_no_stored_band_shows_a_few_rows():
+    for part in measured().spans.shift.evidence.parts:
+        assert np.sum(part.held_out, axis=0).min() >= 25
+
+
+def test_a_policy_tells_a_measured_shift_from_a_range():
+    contract = measured(limit=0.3, owner="risk")
+    declared = contract.with_shift(bc.LabelShift((0.1, 0.5)))
+    asks_measured, asks_range = (
+        bc.Gate(policy=bc.Policy(shift=shift))
+        for shift in (bc.LabelShift(), bc.LabelShift((0.4, 0.4)))
+    )
+    assert [asks_measured.check(c).passed for c in (contract, declared)] == [True, False]
+    assert [asks_range.check(c).passed for c in (contract, declared)] == [False, True]
+
+
+def test_a_ledger_and_a_diff_take_it(tmp_path):
+    first, second = measured(limit=0.3), measured(limit=0.3, deployment_scores=draw(5000, 0.2)[1])
+    ledger = bc.Ledger(tmp_path / "ledger.jsonl")
+    ledger.add(first)
+    assert first.evaluate(ledger=ledger).passed
+    ledger.alarm(first)
+    ledger.add(second)
+    assert not second.evaluate(ledger=ledger).passed
+    assert "shift" in str(first.diff(second))
+
+
+def test_later_scores_can_refute_the_measured_shares():
+    contract = measured()
+    assert not bc.refute_shift(contract, P, draw(5000, 0.4)[1], labels=Y).refuted
+    assert bc.refute_shift(contract, P, draw(5000, 0.9)[1], labels=Y).refuted
+    assert not bc.refute_shift(bc.LabelShift(), P, draw(5000, 0.9)[1], labels=Y).refuted
