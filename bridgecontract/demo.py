@@ -1,6 +1,7 @@
 """The main job on real data: the Wisconsin breast-cancer table that ships with scikit-learn."""
 
 import hashlib
+import os
 import pickle
 from collections.abc import Iterator
 from contextlib import suppress
@@ -37,6 +38,8 @@ def run_demo(folder: Path) -> Iterator[str]:
         f"Training a boosted model on {len(labels)} tumors, with {len(held_labels)} held out."
         "\nA missed cancer costs 10 and a false alarm 1. In use, 10% to 40% may be malignant."
     )
+    # Without this, scikit-learn counts the physical cores, and warns where it cannot.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     model = HistGradientBoostingClassifier(random_state=0).fit(inputs, labels)
     model_file, contract_file = folder / "model.pkl", folder / "contract.json"
     pickled = pickle.dumps(model)

@@ -15,11 +15,13 @@ from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.plan import DEFAULT_THRESHOLD, Plan
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.records.decision import Decision, Threshold
+from bridgecontract.records.evidence.shift import LabelShift
 from bridgecontract.records.evidence.thresholds import ScoreBands, ThresholdGap, ThresholdRegret
 from bridgecontract.rules.thresholds import positive_rates, savings_of
 
 _BINS = "bins of score"
 _MANTISSA_BITS = 23
+_LIKELY_ODDS = (0.5, 2, 0.25, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,9 +98,7 @@ class ThresholdCounter:
             return None
         target, n = counted.request.target, int(bins.negatives.sum() + bins.positives.sum())
         fine = [_flank(side, savings_of(target, flagged=side is sides[0])) for side in sides]
-        rates = positive_rates(counted.request.options.get("shift"), decision) or ()
-        seen = np.array([bins.negatives.sum(), bins.positives.sum()]).clip(min=1)
-        weights = [np.array([1 - rate, rate]) / seen for rate in rates]
+        weights = _class_weights(counted.request.options.get("shift"), decision, bins)
         kept = [merged(flank, edges_to_keep(flank, n=n, weights=weights)) for flank in fine]
         better = max((0, 1), key=lambda side: (fine[side].within @ fine[side].savings).max())
         regret = ThresholdRegret(
@@ -108,6 +108,14 @@ class ThresholdCounter:
             **fields,
         )
         return ThresholdGap(saving=round_up(saving_on_rows(kept), 6)), regret
+
+
+def _class_weights(shift: object, decision: Decision, bins: ScoreBins) -> list[Floats]:
+    """What a label shift may do to the two classes: its ends, or else some guesses."""
+    if (rates := positive_rates(shift, decision)) is None:
+        return [np.array([1, odds]) for odds in _LIKELY_ODDS if isinstance(shift, LabelShift)]
+    seen = np.array([bins.negatives.sum(), bins.positives.sum()]).clip(min=1)
+    return [np.array([1 - rate, rate]) / seen for rate in rates]
 
 
 def _rank(values: Floats, bits: int) -> NDArray[np.int32]:
