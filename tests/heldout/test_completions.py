@@ -195,7 +195,12 @@ def test_identical_models_need_no_label():
     [
         (["cat", "dog", "fox"], ["cat", "fox", "fox"], {}, [1]),
         (["cat", "cat"], ["cat", "cat"], {}, []),
-        (["cat", "dog", "?"], ["cat", "cat", "?"], {"target": bc.Abstaining(value="?")}, [1]),
+        (
+            ["cat", "dog", "?"],
+            ["cat", "cat", "?"],
+            {"target": bc.Abstaining(value="?"), "claims": [bc.Claim("regret", **VERSUS)]},
+            [1],
+        ),
         ([3.0, -2.0], [1.0, 2.0], {"threshold": 0}, [1]),
         ([0.2, 0.7], [0.6, 0.4], {"labels": ["bad", None], "positive": "bad"}, [1]),
         ([0, 4, 2], [0, 4, 7], {}, [2]),
@@ -268,7 +273,7 @@ def test_a_fitted_model():
     found = bc.certify(model, holdout=(inputs, hiding(Y)), train=train, **WORST).evaluate()
     given = bc.certify_predictions(hiding(Y), model.predict(inputs), **WORST).evaluate()
     assert found.bound == given.bound
-    with pytest.raises(bc.InputError, match="needs a label on every row"):
+    with pytest.raises(bc.InputError, match="missing_labels="):
         bc.certify(model, holdout=(inputs, hiding(Y)), comparator="bayes", **WORST)
 
 
