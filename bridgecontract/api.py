@@ -162,7 +162,8 @@ def certify_scores(
     """Make a contract from a score of your own on each held-out row, where higher is better.
 
     Args:
-        scores: They lie in [0, 1], unless `target=Score(low=..., high=...)` says otherwise.
+        scores: They lie in [0, 1], unless `target=Score(low=..., high=...)` says otherwise. With
+            `judge=`, these are the gold scores, and None or NaN on each row that nobody labeled.
         comparator: A second model's scores on the same rows. The headline is then the model's mean
             score minus the comparator's, so `at_least=-0.01` allows it to be one point worse.
 

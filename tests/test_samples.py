@@ -31,6 +31,8 @@ RECORDED = {
     "finite-class": ("reference-bounded", [0.59208287]),
     "held-out-squares": ("certified", [-0.43934488, 1.1870363, 0.015022322]),
     "held-out-answers": ("certified", [0.053217446, 0.74941065]),
+    "held-out-judge": ("certified", [0.69249233, 0.66531909, 0.68378597, 0.65974062]),
+    "held-out-anytime": ("certified", [0.82733302, 0.808355, 0.81176369, 0.80729314]),
     "held-out-classes": ("certified", [0.14086917]),
     "held-out-clusters": ("certified", [0.25468789]),
     "held-out-confusion": (
