@@ -34,8 +34,11 @@ def test_a_radius_shrunk_to_an_untrained_model_certifies_no_regret(comparator):
     untrained = LogisticRegression(**strength(100_000), fit_intercept=False)
     tiny = bc.LinearClass(weight_norm=0.01, input_norm=1.1)
     result = certify(untrained, two_inputs, model_class=tiny, comparator=comparator).evaluate()
-    assert result.partial.bound < 0.01
-    assert (result.verdict, result.bound) == ("open", None)
+    if comparator == "bayes":  # The model's own risk bounds it, with no help from the class.
+        assert result.bound >= 0.24
+    else:
+        assert result.partial.bound < 0.01
+        assert (result.verdict, result.bound) == ("open", None)
 
 
 def test_radii_are_never_read_from_the_fit_or_the_rows():
@@ -83,7 +86,8 @@ SQUARE = {"model_class": bc.LinearClass(weight_norm=5, input_norm=1.5), "compara
 def test_a_challenger_that_does_no_better_supports_nothing():
     challenger = LogisticRegression(**strength(10)).fit(*xor(2000, 0))
     result = certify(LogisticRegression(), xor, challenger=challenger, **SQUARE).evaluate()
-    assert (result.verdict, result.bound) == ("open", None)
+    # The Bayes rule never errs here, so all of the model's error is regret.
+    assert result.bound >= certify(LogisticRegression(), xor).evaluate().claims[0].estimate
 
 
 def test_a_better_challenger_marks_the_declaration_violated():
