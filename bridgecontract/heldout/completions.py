@@ -20,6 +20,7 @@ from bridgecontract.heldout.counting import Parts, parts_of
 from bridgecontract.heldout.means import MeanMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.stopping import is_anytime
 from bridgecontract.metrics.metric import Difference, Mean, Metric, Outcomes, ScoredRows
 from bridgecontract.metrics.targets import (
     AbsoluteError,
@@ -48,7 +49,7 @@ _SUITED_KEYWORDS = {
     *("groups", "clusters", "counts", "ids", "group_names", "weight_by", "max_cluster_rows"),
     *("train_ids", "holdout_name", "holdout_from", "positive", "classes", "scores_are", "words"),
     *("comparator_name", "comparator_scores_are", "comparator_threshold"),
-    *("sample_weight", "max_weight", "amounts", "amounts"),
+    *("sample_weight", "max_weight", "amounts"),
 }
 """Those known to keep the bounds rising with every row's value. Any other is refused."""
 
@@ -190,7 +191,8 @@ def range_measure(measure: object, metric: Metric) -> RangeMeasure:
 def require_suited(request: Request) -> None:
     """Refuse all that is not known to hold whatever the missing labels are."""
     options, keywords = request.options, keywords_of(TableOptions)
-    for name in sorted(options.keys() - _SUITED_KEYWORDS):
+    given = options.keys() - (set() if is_anytime(options) else {"stopping"})
+    for name in sorted(given - _SUITED_KEYWORDS):
         only_describes = name in keywords and keywords[name].panel == "Release"
         require(only_describes, f"{name}= and missing_labels= cannot be combined. Leave one out")
     topics = [claim.topic for claim in request.claims]

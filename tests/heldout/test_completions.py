@@ -340,6 +340,7 @@ def test_other_outputs(target, outputs, metric):
     "keywords",
     [
         {"comparator": "best-threshold", "threshold": 0.5},
+        {"stopping": "anytime"},
         {"target": bc.CappedError(cap=1)},
         {"shift": bc.LabelShift(), "deployment_scores": NEW * 0.8},
     ],
@@ -353,3 +354,9 @@ def test_what_is_not_known_to_hold_is_refused(keywords):
 def test_the_classes_are_an_assumption():
     contract = bc.certify_predictions(hiding(Y), NEW, **WORST)
     assert ALL_CLASSES in [clause.text for clause in contract.evaluate().assumptions]
+
+
+def test_a_judge_is_refused_and_a_fixed_size_is_not():
+    with pytest.raises(bc.InputError, match="missing_labels="):
+        bc.certify_scores(hiding(Y), judge=NEW, **WORST)
+    assert bc.certify_scores(hiding(Y), stopping="fixed", **WORST).evaluate().bound > 0
