@@ -40,6 +40,7 @@ RECORDED = {
         [0.63406551, 0.6026621, 0.72137196, -0.016697958, 0.90360383, 0.16025195],
     ),
     "held-out-attributes": ("certified", [0.7543296, 0.21004286, 0.54096504]),
+    "held-out-weighted-means": ("certified", [0.70950286, 0.60260285, -0.089996609]),
     "held-out-groups": ("certified", [0.25804793, 0.262544, 0.26581624, 0.26632268]),
     "held-out-mix": ("certified", [0.10686233]),
     "held-out-mix-betting": ("certified", [0.10220566]),

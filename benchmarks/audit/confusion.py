@@ -115,6 +115,7 @@ def _case(name, claim, rows=_TWO, *, n, rule="mean", weighted=False, rate=None, 
 
 
 _stored = partial(_case, rule="confusion")
+_weighted = partial(_case, rule="weighted-means", weighted=True, fault=TooTight(0.75))
 _minus = partial(bc.Claim, comparator="incumbent")
 CASES = [
     _case("F1", bc.Claim("f1"), n=100),
@@ -141,5 +142,7 @@ CASES = [
     _stored("a gap in F2", bc.Claim("f-beta", beta=2, gap_across="sex"), n=2000),
     _case("accuracy with sampling weights", bc.Claim("accuracy"), n=300, weighted=True),
     _case("a gap with weights", bc.Claim("accuracy", gap_across="sex"), n=2000, weighted=True),
+    _weighted("F2 with weights", bc.Claim("f-beta", beta=2), n=1000),
+    _weighted("balanced accuracy with weights", bc.Claim("balanced-accuracy"), n=2000),
     _case("F1 with sampling weights", bc.Claim("f1"), n=500, weighted=True),
 ]

@@ -7,11 +7,17 @@ import numpy as np
 
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.parts import cells_by_group, claims_on, stored_fields
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
+from bridgecontract.heldout.weighted_confusion import weighted_means
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
-from bridgecontract.records.evidence.confusion import ConfusionPart, HeldOutConfusion
+from bridgecontract.records.evidence.confusion import (
+    ConfusionPart,
+    HeldOutConfusion,
+    HeldOutWeightedMeans,
+)
 
 
 @dataclass(frozen=True)
@@ -29,10 +35,14 @@ class ConfusionMeasure:
             else:
                 outcome = rows.read("actions", model) == labels
             cell = 2 * cell + outcome
-        keys = {"group": rows.batch.groups, "label": labels, "cell": cell}
-        return {self: Tally.of(keys, rows.batch.counts)}
+        batch = rows.batch
+        clusters = None if batch.clusters is None else identities(batch.clusters)
+        keys = {"group": batch.groups, "label": labels, "cell": cell}
+        return {self: Tally.of(keys | {"cluster": clusters, "weight": batch.weights}, batch.counts)}
 
-    def evidence(self, census: Census, **fields: Any) -> HeldOutConfusion:
+    def evidence(self, census: Census, **fields: Any) -> HeldOutConfusion | HeldOutWeightedMeans:
+        if census.counted[self].keys.keys() & {"cluster", "weight"}:
+            return weighted_means(self.metric, census.counted[self], census, **fields)
         parts = dict(cells_by_group(census.counted[self], census))
         classes = 2 if isinstance(self.metric, Quotient) else len(census.class_names)
 

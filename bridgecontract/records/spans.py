@@ -22,7 +22,7 @@ from bridgecontract.records.evidence.candidates import (
     PenalizedSelection,
     SelectionGap,
 )
-from bridgecontract.records.evidence.confusion import HeldOutConfusion
+from bridgecontract.records.evidence.confusion import HeldOutConfusion, HeldOutWeightedMeans
 from bridgecontract.records.evidence.convergence import Convergence, StoppingTest
 from bridgecontract.records.evidence.deviation import DeviationRule
 from bridgecontract.records.evidence.excess import (
@@ -100,6 +100,7 @@ MeasurementEvidence = (
     | AnytimeMean
     | HeldOutJudged
     | HeldOutConfusion
+    | HeldOutWeightedMeans
     | HeldOutSquares
     | HeldOutAnswers
     | HeldOutAuc

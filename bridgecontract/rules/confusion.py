@@ -13,15 +13,23 @@ from bridgecontract.bounds.f1.quotients import (
     fraction_lower,
     fraction_upper,
 )
-from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
+from bridgecontract.bounds.mean.sample import Padding, Sample
 from bridgecontract.bounds.mean.summary import sample_mean
-from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
+from bridgecontract.bounds.strata.linear import counted_rows, linear_lower, linear_upper
 from bridgecontract.metrics.confusion import Quotient
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.evidence.confusion import ConfusionPart, HeldOutConfusion
+from bridgecontract.records.evidence.confusion import (
+    ConfusionPart,
+    HeldOutConfusion,
+    HeldOutWeightedMeans,
+    MeansPart,
+)
+from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
 from bridgecontract.rules.figures import Figure, figure_of
+from bridgecontract.rules.strata import remainders_of
 
 
 @figure_of.register
@@ -36,6 +44,38 @@ def _confusion(
     )
     counts = np.array(part.counts, np.int64)
     return _quotient(metric, counts) if isinstance(metric, Quotient) else _balanced(counts)
+
+
+@figure_of.register
+def _weighted(
+    evidence: HeldOutWeightedMeans, part: MeansPart, claim: Claim, decision: Decision
+) -> Figure:
+    """The means may share their clusters, so each takes an equal part of delta."""
+    metric = claim.topic.metric
+    is_quotient = isinstance(metric, Quotient)
+    size = 1 + metric.compared if is_quotient else len(decision.class_names)
+    require(len(part.means) == size, f"the {metric.noun} is made of {size} weighted means")
+
+    def sample(stratum: Stratum) -> Sample:
+        return Sample(
+            values=np.array(stratum.values, np.float64),
+            counts=np.array(stratum.counts, np.int64),
+            low=-1.0 if metric.compared and not is_quotient else 0.0,
+            high=1.0,
+            remainders=remainders_of(stratum),
+            weights=np.array(stratum.weights or (), np.float64),
+            weight_cap=evidence.weight_cap,
+            padding=None if stratum.padding is None else Padding(**dict(stratum.padding)),
+        )
+
+    samples = list(map(counted_rows, map(sample, part.means)))
+    if not is_quotient:
+        return _average(samples)
+    ours, *theirs = (
+        Figure(sample_mean(each), partial(sample_lower, each), partial(sample_upper, each))
+        for each in samples
+    )
+    return ours.minus(theirs[0]) if theirs else ours
 
 
 def _quotient(metric: Quotient, table: Ints) -> Figure:
@@ -55,13 +95,17 @@ def _quotient(metric: Quotient, table: Ints) -> Figure:
 
 
 def _balanced(table: Ints) -> Figure:
-    """A class with no rows counts at its worst. The estimate skips it, as scikit-learn does."""
     support: tuple[float, ...] = (0.0, 1.0)
     if table.shape[1] == 4:
         support = (-1.0, 0.0, 1.0)
         table = np.column_stack([table[:, 1], table[:, 0] + table[:, 3], table[:, 2]])
-    values, ones = np.array(support), [1.0] * len(table)
-    samples = [Sample(values[row > 0], row[row > 0], support[0], 1.0, support) for row in table]
+    values = np.array(support)
+    return _average([Sample(values[n > 0], n[n > 0], support[0], 1.0, support) for n in table])
+
+
+def _average(samples: list[Sample]) -> Figure:
+    """A class with no rows counts at its worst. The estimate skips it, as scikit-learn does."""
+    ones = [1.0] * len(samples)
     recalls = [mean for mean in map(sample_mean, samples) if mean is not None]
     return Figure(
         sum(recalls) / len(recalls) if recalls else None,

@@ -14,7 +14,7 @@ from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.regression import RootDifference
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
-from bridgecontract.records.evidence.confusion import HeldOutConfusion
+from bridgecontract.records.evidence.confusion import HeldOutConfusion, HeldOutWeightedMeans
 from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.evidence.paired import HeldOutAnswers, HeldOutSquares
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
@@ -27,6 +27,7 @@ from bridgecontract.rules.populations import ball_of
 
 _MEASURES: dict[type, type | tuple[type, ...]] = {
     HeldOutConfusion: (Quotient, BalancedAccuracy),
+    HeldOutWeightedMeans: (Quotient, BalancedAccuracy),
     HeldOutSquares: RootDifference,
     HeldOutAnswers: AnsweredErrorDifference,
     stored.HeldOutAuc: statistics.AreaUnderCurve,

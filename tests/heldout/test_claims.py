@@ -63,7 +63,20 @@ def test_an_estimate_is_scikit_learns(rows, label, view):
 
 @pytest.mark.parametrize("view", [{}, {"gap_across": "sex"}, {"average_across": "age"}], ids=str)
 def test_a_weighted_estimate_is_scikit_learns(view):
-    assert_as_scikit_learn(TWO, [Claim(m, **view) for m in ("accuracy", *RATES)], weighted=True)
+    claims = [Claim(name, **view) for name in ("accuracy", "balanced-accuracy", *RATES)]
+    claims += [Claim(name, comparator="old", **view) for name in ("balanced-accuracy", "f1")]
+    assert_as_scikit_learn(TWO, [*claims, Claim("f-beta", beta=2, **view)], weighted=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"weight_by": "row", "max_cluster_rows": 3}], ids=str)
+def test_copies_within_a_cluster_add_no_evidence(options):
+    claims = [Claim("balanced-accuracy"), Claim("f-beta", beta=2, label=1, gap_across="sex")]
+    claims += [Claim("precision", label=1, comparator="old")]
+    copies, alone = np.repeat(np.arange(1500), 3), np.arange(1500)
+    result = FOUR.certify(claims, copies, clusters=copies, **options).evaluate()
+    assert [each.estimate for each in result.claims] == pytest.approx(list(map(FOUR.value, claims)))
+    found = [each.bound for each in result.claims]
+    assert found == pytest.approx(bounds(FOUR.certify(claims, clusters=alone)), abs=1e-6)
 
 
 def test_top_k_breaks_ties_as_scikit_learn_does():
@@ -220,13 +233,16 @@ def test_the_total_does_not_give_away_a_small_weighted_group():
     contract = table(claims, groups=groups, sample_weight=TWO.weights, max_weight=6)
     whole, by_age = (each.evidence.strata for each in contract.measurements)
     assert whole[0].rows - sum(each.rows for each in by_age if each.group) >= 5
+    claims = [Claim("balanced-accuracy", gap_across="age")]
+    contract = table(claims, groups=groups, sample_weight=TWO.weights, max_weight=6)
+    assert len(contract.measurements[0].evidence.withheld) == 2
 
 
 @pytest.mark.parametrize(
     ("claim", "options", "verdict", "code"),
     [
         (Claim("f-beta", beta=2), {"shift": bc.KL(0.01)}, "reference-bounded", "shift-not-carried"),
-        (Claim("balanced-accuracy"), {"clusters": np.arange(1500)}, "open", "plain-rows-needed"),
+        (Claim("macro-f1"), {"clusters": np.arange(1500)}, "open", "plain-rows-needed"),
         (
             Claim("precision"),
             {"sample_weight": TWO.weights, "max_weight": 6, "shift": bc.TotalVariation(0.01)},

@@ -4,9 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from bridgecontract.base.record import Count, Many
+from bridgecontract.base.record import Count, Many, Positive
 from bridgecontract.records.decision import MAX_NAMES
+from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.records.evidence.statistics import ALL_CLASSES, HeldOutStatistic, Part
+
+MAX_MEANS = 100
 
 Outcomes = Annotated[Many[Count], Field(min_length=2, max_length=4)]
 
@@ -33,4 +36,29 @@ class HeldOutConfusion(HeldOutStatistic):
 
     def assumed(self) -> tuple[str, ...]:
         many = any(len(part.counts) > 2 for part in self.parts)
+        return (*super().assumed(), *[ALL_CLASSES] * many)
+
+
+class MeansPart(Part):
+    """The weighted means that a metric is made of."""
+
+    means: Many[Stratum] = Field(
+        min_length=1,
+        max_length=MAX_MEANS,
+        description="For balanced accuracy, the recall of each class, less any comparator's. "
+        "Otherwise the model's metric, and then the comparator's.",
+    )
+
+
+class HeldOutWeightedMeans(HeldOutStatistic):
+    """For the same metrics as a confusion matrix, on clusters or rows with sampling weights."""
+
+    rule: Literal["held-out-weighted-means/1"] = "held-out-weighted-means/1"
+    weight_cap: Positive = Field(description="The declared limit on a weight.")
+    parts: Many[MeansPart] = Field(
+        max_length=MAX_NAMES + 1, description="All the rows, and each claimed group."
+    )
+
+    def assumed(self) -> tuple[str, ...]:
+        many = any(len(part.means) > 2 for part in self.parts)
         return (*super().assumed(), *[ALL_CLASSES] * many)

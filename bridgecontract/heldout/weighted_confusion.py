@@ -1,0 +1,103 @@
+"""Measuring a confusion-matrix metric on clusters or weighted rows, as a few weighted means."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from bridgecontract.base.arrays import Floats
+from bridgecontract.base.errors import require
+from bridgecontract.bounds.mean.blur import CROWD
+from bridgecontract.bounds.mean.summary import summarize
+from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.parts import claims_on
+from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.tally import Tally
+from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
+from bridgecontract.records.evidence.confusion import MAX_MEANS, HeldOutWeightedMeans, MeansPart
+from bridgecontract.records.evidence.held_out import Stratum
+
+_EVERY_CELL = 2**30
+
+
+def weighted_means(
+    metric: Quotient | BalancedAccuracy, cells: Tally, census: Census, **fields: Any
+) -> HeldOutWeightedMeans:
+    """From the cells of `ConfusionMeasure`, which keep clusters and weights apart."""
+    require(
+        isinstance(metric, Quotient) or len(census.class_names) <= MAX_MEANS,
+        f"with clusters or weights, the {metric.noun} takes up to {MAX_MEANS} classes",
+    )
+    heaviest = np.max(metric.tables) if isinstance(metric, Quotient) else 1
+    cap = float(heaviest * (census.row_cap or 1) * (census.options.get("max_weight") or 1))
+
+    def part_of(group: str | None, own: Tally) -> MeansPart:
+        low = -1.0 if metric.compared and isinstance(metric, BalancedAccuracy) else 0.0
+        sums = _quotients(metric, own, len(census.class_names))
+        means = [_mean(own, *each, low=low, cap=cap, by_row=bool(census.row_cap)) for each in sums]
+        return MeansPart(group=group, means=means)
+
+    claims = claims_on(census.counted.request, metric)
+    claimed = dict.fromkeys(g for c in claims for g in (census.groups if c.across else c.groups))
+    shown = _shown_groups(census) if claimed else {}
+    codes = {group: shown[group] for group in claimed if group in shown}
+    parts = [part_of(g, cells.where(cells.column("group") == code)) for g, code in codes.items()]
+    return HeldOutWeightedMeans(
+        row_count=census.rows,
+        weight_cap=cap,
+        parts=[part_of(None, cells), *parts],
+        withheld=[group for group in claimed if group not in shown] or None,
+        **{
+            name: value
+            for name, value in fields.items()
+            if name in HeldOutWeightedMeans.model_fields
+        },
+    )
+
+
+def _quotients(
+    metric: Quotient | BalancedAccuracy, cells: Tally, classes: int
+) -> Iterator[tuple[Floats, Floats]]:
+    """For each mean in the metric: what a row of each cell adds above the line, and below it."""
+    labels, cell = cells.column("label"), cells.column("cell").astype(np.intp)
+    outcomes = [cell >> 1, cell & 1] if metric.compared else [cell]
+    if isinstance(metric, Quotient):
+        above, below = np.array(metric.tables)
+        return ((above[labels, each], below[labels, each]) for each in outcomes)
+    gains = outcomes[0] - sum(outcomes[1:]) + 0.0
+    return ((gains * (labels == k), 1.0 * (labels == k)) for k in range(classes))
+
+
+def _mean(
+    cells: Tally, above: Floats, below: Floats, *, low: float, cap: float, by_row: bool
+) -> Stratum:
+    weights, counts = cells.column("weight") if "weight" in cells.keys else 1.0, cells.rows
+    above, below = above * weights, below * weights
+    if "cluster" in cells.keys:
+        _, cluster = np.unique(cells.column("cluster"), return_inverse=True)
+        sizes = np.bincount(cluster, counts)
+        above, below = (
+            np.bincount(cluster, each * counts) / (1 if by_row else sizes)
+            for each in (above, below)
+        )
+        counts = np.ones(len(sizes), np.int64)
+    counted = below > 0
+    sample = summarize(
+        (above[counted] / below[counted]).clip(low, 1),
+        low=low,
+        high=1,
+        counts=counts[counted],
+        max_cells=_EVERY_CELL,
+        weights=np.minimum(below[counted], cap),  # A sum may pass the cap by its rounding.
+        weight_cap=cap,
+    )
+    return stratum_of(sample)
+
+
+def _shown_groups(census: Census) -> dict[str, int]:
+    """With their codes. If the whole would give away a few hidden units, one more group hides."""
+    units = census.tally if census.clusters is None else census.clusters
+    sizes = np.bincount(units.column("group"), units.rows if census.clusters is None else None)
+    shown = [code for code in np.argsort(sizes, kind="stable").tolist() if sizes[code] >= CROWD]
+    is_exposed = 0 < sizes[sizes < CROWD].sum() < CROWD
+    return {census.groups[code]: code for code in shown[int(is_exposed) :]}
