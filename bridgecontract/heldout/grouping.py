@@ -45,6 +45,20 @@ class Grouping:
     def role(self, attribute: str | None) -> str:
         return f"{GROUPS}[{attribute}]" if self.several else GROUPS
 
+    def names_within(self, attribute: str | None, names: list[str]) -> list[str]:
+        """The declared groups of one attribute. Among several, each is written as "sex=f"."""
+        if not self.several:
+            return names
+        starts = tuple(f"{each}=" for each in self.several)
+        for name in names:
+            require(
+                name.startswith(starts),
+                f"with several attributes, write each of group_names= as {starts[0]}NAME. "
+                f"Got {name!r:.60}",
+            )
+        own = f"{attribute}="
+        return [name.removeprefix(own) for name in names if name.startswith(own)]
+
     def require_known(self, claims: Sequence[Claim]) -> None:
         """Refuse a claim on an attribute that was not given, or that does not say which."""
         named = list(dict.fromkeys(filter(None, (claim.topic.attribute for claim in claims))))

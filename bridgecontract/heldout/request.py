@@ -132,10 +132,8 @@ class Request:
         )
         self.grouping.require_known(self.claims)
         require(
-            not self.grouping.several
-            or not ("group_names" in options or isinstance(options.get("shift"), SubgroupMix)),
-            "group_names= and SubgroupMix are for one column of groups. With several, name a "
-            "group that no row has in a claim, as Claim(..., group=..., attribute=...)",
+            not (self.grouping.several and isinstance(options.get("shift"), SubgroupMix)),
+            "SubgroupMix gives shares to the groups of one column, but groups= holds several",
         )
         require(
             "sample_weight" not in options
@@ -250,6 +248,7 @@ class Request:
         claims = filter(self.is_split_for, self.options.get("claims") or ())
         claimed = [group for claim in claims for group in claim.groups]
         named = [name_of(each, spell_booleans=True) for each in (() if listed is None else listed)]
+        named = self.grouping.names_within(self.attribute, named)
         shared = shift.shares or () if isinstance(shift, SubgroupMix) else ()
         return tuple(dict.fromkeys([*claimed, *named, *shared]))
 

@@ -352,3 +352,12 @@ def test_evidence_on_some_groups_proves_no_gap_across_all():
     result = contract.replace(claims=[Claim("balanced-accuracy", gap_across="age")]).evaluate()
     assert result.verdict == "open"
     assert "group-not-measured" in [gap.code for gap in result.gaps]
+
+
+def test_a_declared_group_belongs_to_one_attribute():
+    claims = [Claim("accuracy", ratio_across=name) for name in ("sex", "age")]
+    by_sex, by_age = bounds(table(claims, group_names=["age=over 90"]))
+    assert by_sex == bounds(table(claims))[0]
+    assert by_age == 0
+    with pytest.raises(bc.InputError, match="sex=NAME"):
+        table(claims, group_names=["over 90"])
