@@ -57,6 +57,17 @@ def certify(
 ) -> Contract:
     """Make a contract for a fitted model, from rows that it has never seen.
 
+    A module runs in eval mode with no gradients, on the device and in the float type of its
+    weights, and its modes are put back. From a dict of outputs, the entry `logits` is taken. A
+    DataLoader that weights or repeats its rows is refused. Without `model_file`, a scikit-learn
+    model gets the digest of its `pickle.dump`.
+
+    With `train`, the spans of a linear model need a `LinearClass`, rows with no clusters or counts,
+    and a training loss that scores the decision itself. It does not for a subclass that overrides
+    `predict`, for a classifier under a regression target, or for a regression used as a classifier,
+    unless its labels are −1 and 1 and 1 is positive. `train` carries no sample weights, so what a
+    fit's weights cost counts as optimization gap.
+
     Args:
         model: Anything fitted that has `predict`, a torch module, or a function of a batch of rows.
         holdout: The held-out rows, as `(X, y)` or as a DataLoader of such pairs.
@@ -218,6 +229,18 @@ def certify_candidates(
     """Choose among frozen models on held-out rows, and bound the regret against the best of them.
 
     Every claim pays for the choice. The contract's subject carries the name of the chosen model.
+
+    Among K candidates, the regret takes 1/(K − 1) of its failure probability, since only the
+    comparisons with the best one must hold. Every other claim takes 1/K, since any could have been
+    chosen. A missed limit on the regret is always undecided, and a shift is applied to its bound
+    and not to the rows. Clusters count equally, and `counts` is refused.
+
+    The "in-class" route measures the calibration span as a step function: at each surrogate excess,
+    the largest regret of any candidate that could have so little. It compares every pair, so it
+    takes at most 200 candidates, or 100 with clusters, and it says nothing about the Bayes rule.
+
+    On the "oracle" route, a candidate with the share w of `priors` gets the penalty
+    W·√(ln(2/(wδ))/(2n)), for a loss of width W and n rows.
 
     Args:
         candidates: Fitted models or their outputs, by name or in a list. With a `BoundedLoss`

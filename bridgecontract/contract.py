@@ -26,7 +26,21 @@ Moment = datetime | date | str
 
 
 class Result(Evaluation):
-    """An evaluation that prints for people."""
+    """What a contract proves at one time. Print it for the report.
+
+    Attributes:
+        contract: The contract.
+        circumstances: The time, the fired triggers and any withdrawn evidence.
+        claims: The bound on each claim. The first is the headline.
+        confidence: The chance that every bound holds; under all-must-pass, that a pass is not
+            false.
+        spans: The state of the five spans, then of the measurements.
+        assumptions: Every assumption, with its status and owner.
+        gaps: What stands in the way of a pass, the most pressing first.
+        partial: How far the spans reach, where no claim rests on them.
+        deadline: When the contract grows too old for the policy that it was held to.
+        causes: Where the error comes from, if the evidence can tell.
+    """
 
     def __str__(self) -> str:
         from bridgecontract.reports.text import render_text
@@ -41,11 +55,19 @@ class Result(Evaluation):
         return render_fragment(Checked(self))
 
     def report(self, form: Format | str = Format.TEXT) -> str:
-        """What `check --format` prints: text, json, markdown, html, junit or in-toto."""
+        """The report that `check --format` prints.
+
+        Args:
+            form: "text", "json", "markdown", "html", "junit" or "in-toto".
+        """
         return render([Checked(self)], form)
 
     def save_report(self, path: FilePath) -> None:
-        """Write the report that the name asks for: .txt, .json, .md, .html, .xml or .jsonl."""
+        """Write a report in the format that the file's name asks for.
+
+        Args:
+            path: It ends in .txt, .json, .md, .html, .xml or .jsonl.
+        """
         write_output(path, self.report(format_of(path)))
 
     def to_data(self) -> dict[str, Any]:
@@ -67,11 +89,22 @@ class Contract(ContractRecord):
         fired: Iterable[str] = (),
         ledger: "Ledger | History | FilePath | None" = None,
     ) -> Result:
-        """Recompute every bound and give the verdict at a time, which is now by default.
+        """Recompute every bound and give the verdict.
 
-        `fired` names the triggers that have fired. A `model_file` or `comparator_file` other than
-        the certified one fires "model-changed". A `ledger` adds its alarms, and withdraws evidence
-        that is revoked, overspent or not recorded in it.
+        Args:
+            at: The time to evaluate at. Now by default.
+            model_file: The model's file or folder. Any but the certified one expires the contract.
+            comparator_file: The same for the comparator.
+            fired: The triggers that have fired, such as "data-changed".
+            ledger: A ledger or its file. It adds its alarms, and withdraws evidence that is
+                revoked, overspent or not recorded in it.
+
+        Examples:
+            >>> import bridgecontract as bc
+            >>> losses = [0] * 95 + [1] * 5
+            >>> contract = bc.certify_losses(losses, shift=bc.NoShift(), issued="2030-01-01")
+            >>> [str(contract.evaluate(at).verdict) for at in ("2030-06-01", "2031-06-01")]
+            ['certified', 'open']
         """
         from bridgecontract.evaluation.evaluator import evaluate
 
@@ -88,6 +121,13 @@ class Contract(ContractRecord):
 
         It is None where the limit is not met even without shift. Each answer holds on its own with
         the claim's confidence.
+
+        The kinds are "total variation", "likelihood ratio", "chi-square" and "KL", with "label
+        shift" and "subgroup mix" where the rows are split by class or by group.
+
+        Args:
+            claim: The claim's position. The headline is 0.
+            at: The time to evaluate at. Now by default.
         """
         from bridgecontract.evaluation.what_if import ShiftExplorer
 
@@ -98,6 +138,10 @@ class Contract(ContractRecord):
         """A forecast of the further labeled rows that would meet a claim's limit.
 
         It supposes that they look like today's. None means that no number would do.
+
+        Args:
+            claim: The claim's position. The headline is 0.
+            at: The time to evaluate at. Now by default.
         """
         from bridgecontract.evaluation.claims import settle
         from bridgecontract.evaluation.routes import Bridge
@@ -111,20 +155,34 @@ class Contract(ContractRecord):
         """What changed from this contract to a newer one, and which term moved each bound.
 
         Each is evaluated as of its issue time by default, so that an expired one keeps its bounds.
+
+        Args:
+            new: The later contract.
+            at: A time at which to evaluate both.
         """
         from bridgecontract.release.diff import difference_of
 
         return difference_of(self.evaluate(at or self.issued), new.evaluate(at or new.issued))
 
     def save(self, path: FilePath) -> None:
-        """Write the contract as JSON, atomically. It replaces no file but another contract."""
+        """Write the contract as JSON, atomically. It replaces no file but another contract.
+
+        Args:
+            path: The file.
+        """
         storage.write_record(self, path)
 
     def to_json(self) -> str:
+        """The text that `save` writes."""
         return storage.to_json(self)
 
     @classmethod
     def from_json(cls, text: str) -> Self:
+        """Read a contract from text.
+
+        Args:
+            text: What `to_json` gave.
+        """
         return storage.from_json(cls, text, "contract")
 
     def _index(self, claim: int) -> int:
@@ -154,5 +212,9 @@ class Contract(ContractRecord):
 
 
 def load(path: FilePath) -> Contract:
-    """Read a contract file. A malformed one raises an error that names the field."""
+    """Read a contract file. A malformed one raises an error that names the field.
+
+    Args:
+        path: The JSON file.
+    """
     return storage.read_record(Contract, path)

@@ -35,6 +35,7 @@ class OptimizationGap:
         objective: the objective at the fit, penalty included.
         floor: no coefficients reach a lower objective, except with probability `delta`.
         lowest: the objective of a model that predicts every row perfectly; 0 for most losses.
+        delta: the chance that the floor is wrong: 0, except for k-means on random blocks of rows.
         n: the number of rows.
         loss: the name of the loss, such as "logistic". "half-squared" is (score − y)² / 2.
         penalty: the kind of penalty in the objective.

@@ -35,7 +35,14 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Gap:
-    """Something that stands between the contract and a pass."""
+    """Something that stands between the contract and a pass.
+
+    Attributes:
+        code: A name for its kind, which programs can match.
+        place: The field of the contract that it is about.
+        message: What is wrong.
+        next_step: What to do about it.
+    """
 
     code: str
     place: str
@@ -71,27 +78,39 @@ class SpanState:
 
 @dataclass(frozen=True)
 class ClaimResult:
-    """The bound on one claim: on deployment if Certified, else on the reference population."""
+    """The bound on one claim: on deployment if Certified, else on the reference population.
+
+    Attributes:
+        claim: The claim.
+        verdict: How far its evidence reaches.
+        status: "met", "refuted", "undecided" or "no-limit", or "unbreakable" for a limit that no
+            value could miss, which never passes.
+        bound: An upper bound, or a lower one where `claim.side` says so.
+        estimate: What the held-out rows show, in the worst declared population. It is not a bound.
+        opposite_bound: For a missed limit: the bound from the other side, which tells refuted from
+            undecided.
+        delta: The failure probability that the bound spends.
+        vacuous: Whether the bound says nothing.
+        route: Which route gave the bound.
+        places: The spans and measurements that it rests on.
+        terms: The error ledger.
+        unshifted_bound: The bound before a declared shift carried it to deployment.
+        bounding_group: For the worst of several groups: the one whose bound is the claim's.
+    """
 
     claim: Claim
     verdict: Verdict
     status: LimitStatus
     bound: float | None = None
-    """An upper bound, or a lower one where `claim.side` says so."""
     estimate: float | None = None
-    """What the held-out rows show, in the worst declared population. It is not a bound."""
     opposite_bound: float | None = None
-    """For a missed limit: the bound from the other side, which tells refuted from undecided."""
     delta: float = 0.0
     vacuous: bool = False
     route: str | None = None
     places: tuple[str, ...] = ()
     terms: tuple["Term", ...] = ()
-    """The error ledger."""
     unshifted_bound: float | None = None
-    """The bound before a declared shift carried it to deployment."""
     bounding_group: str | None = None
-    """For the worst of several groups: the one whose bound is the claim's."""
 
     @property
     def observed(self) -> float | None:
@@ -120,9 +139,15 @@ class ClaimResult:
 
     @property
     def dominant_term(self) -> "Term | None":
+        """The largest part of the bound."""
         return max(self.terms, key=lambda term: term.share, default=None)
 
     def meets(self, required: Verdict) -> bool:
+        """Whether the verdict is strong enough, any limit is met and the bound is not vacuous.
+
+        Args:
+            required: The least verdict.
+        """
         strong_enough = self.verdict.strength >= required.strength
         return strong_enough and self.status in ("met", "no-limit") and not self.vacuous
 
@@ -156,41 +181,37 @@ class Cause:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A contract's standing at one time."""
+    """A contract's standing at one time. `Result` describes the fields."""
 
     contract: ContractRecord
     circumstances: "Circumstances"
     claims: tuple[ClaimResult, ...]
     confidence: float | None
-    """The chance that every bound holds; under all-must-pass, that a pass is not false."""
     spans: tuple[SpanState, ...]
-    """The five spans, then the measurements."""
     assumptions: tuple[Clause, ...]
     gaps: tuple[Gap, ...]
-    """The most pressing first."""
     partial: Partial | None
     deadline: datetime | None = None
-    """When the contract grows too old for the policy that it was held to."""
     causes: tuple[Cause, ...] = ()
-    """Where the error comes from, if the evidence can tell."""
 
     @property
     def at(self) -> datetime:
+        """The time of the evaluation."""
         return self.circumstances.at
 
     @property
     def verdict(self) -> Verdict:
-        """That of the weakest claim."""
+        """The verdict of the weakest claim."""
         return min((claim.verdict for claim in self.claims), key=lambda verdict: verdict.strength)
 
     @property
     def bound(self) -> float | None:
-        """The headline claim's."""
+        """The headline's bound, or None if it has none."""
         return self.claims[0].bound
 
     @property
     def error_ledger(self) -> tuple["Term", ...]:
-        """The headline claim's."""
+        """The parts of the headline's bound, with their shares."""
         return self.claims[0].terms
 
     @property
@@ -207,6 +228,7 @@ class Evaluation:
 
     @property
     def has_limit(self) -> bool:
+        """Whether any claim sets a limit."""
         return any(result.claim.limit is not None for result in self.claims)
 
     @property
@@ -215,6 +237,10 @@ class Evaluation:
         return self.has_limit and self.meets(Verdict.CERTIFIED)
 
     def meets(self, required: Verdict) -> bool:
-        """As `passed`, with another least verdict and no need for a limit."""
+        """As `passed`, with another least verdict and no need for a limit.
+
+        Args:
+            required: The least verdict.
+        """
         in_force = self.confidence != 0 and not self.is_premature
         return in_force and all(claim.meets(required) for claim in self.claims)

@@ -122,6 +122,10 @@ def excess_risk(
     - textbook, as 1/√n: twice the deviation over the class, plus the training gap. It needs a
       single score, and a model that does not transform its features.
 
+    It reads `LogisticRegression`, `LinearSVC`, `RidgeClassifier`, and `LinearRegression`, `Ridge`,
+    `Lasso` and `ElasticNet` with one target. Their cross-validated forms, SGD with the same losses,
+    pipelines, searches and threshold wrappers work too.
+
     Args:
         estimator: a fitted scikit-learn model.
         train: the pair (X, y) that it was fitted on.

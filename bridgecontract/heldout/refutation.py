@@ -26,7 +26,17 @@ from bridgecontract.rules.populations import ball_of, shares_of
 
 @dataclass(frozen=True)
 class Refutation(ShiftRefutation):
-    """The finding on one declared shift."""
+    """The finding on one declared shift.
+
+    Attributes:
+        refuted: Whether the scores contradict it. False does not mean that it holds.
+        least_radius: A lower confidence bound on the shift's radius. For no shift or a mix, it is
+            the total variation from the declared populations.
+        confidence: That of the test.
+        reference_rows: How many reference rows it saw.
+        deployment_rows: How many deployment rows.
+        shift: What was tested.
+    """
 
     shift: PopulationSet
 
@@ -55,12 +65,19 @@ def refute_shift(
     positive: object = None,
     confidence: float = 0.95,
 ) -> Refutation:
-    """Test a shift, or a contract's, on one model's scores for reference and deployment rows.
+    """Test a declared shift on one model's scores for reference and deployment rows.
 
-    A label shift needs the `labels` of the reference rows, and a subgroup mix their `groups`. The
-    rows must be independent and new to the model. Each call may err with 1 - confidence. A kind
-    with no size is tested at all shares, and a measured one at those that were measured, which adds
-    the delta of the contract's shift span to that chance.
+    The rows must be independent and new to the model.
+
+    Args:
+        declared: A shift, or a contract that declares one.
+        reference_scores: The scores on the reference rows. Boolean decisions in their place give a
+            sharper test of the flagged share alone.
+        deployment_scores: The same on rows from deployment.
+        labels: Those of the reference rows, for a label shift.
+        groups: Those of the reference rows, for a subgroup mix.
+        positive: The positive label, if it is not a usual one.
+        confidence: The chance that a shift which holds is not refuted.
     """
     shift, decision = _declared(declared)
     require_aligned({"reference_scores": reference_scores, "labels": labels, "groups": groups})

@@ -99,7 +99,10 @@ class Rate(OneAgainstRest, Mean):
 
 @dataclass(frozen=True, kw_only=True)
 class F1(Rate):
-    """It rises with the share of hits among the rows that are positive or flagged."""
+    """The harmonic mean of precision and recall.
+
+    It rises with the share of hits among the rows that are positive or flagged.
+    """
 
     table: Table = ((None, 0), (0, 1))
     is_transformed = True

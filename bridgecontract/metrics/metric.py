@@ -221,7 +221,7 @@ class Loss(Mean):
 
 
 class Risk(Loss):
-    """The target loss."""
+    """The mean loss: the contract's, or the claim's own `target`."""
 
     def minus_comparator(self) -> Metric:
         raise InputError('risk minus the comparator\'s is called "regret"')
@@ -238,7 +238,7 @@ class Risk(Loss):
 
 
 class Regret(Loss):
-    """The target loss, minus the comparator's on the same row."""
+    """The risk minus the comparator's, compared row by row."""
 
     def minus_comparator(self) -> Metric:
         return self

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
 
 
 class MeanScore(Mean):
-    """The scores as they were given, so that every bound and report reads the same way up."""
+    """The mean of a score of your own, as `certify_scores` takes.
+
+    The scores stay as they were given, so that every bound and report reads the same way up.
+    """
 
     is_in_target_loss = True
 

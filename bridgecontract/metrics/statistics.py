@@ -34,7 +34,10 @@ class RankingMetric(Statistic):
 
 
 class AreaUnderCurve(RankingMetric):
-    """AUC, stretched onto the range from `low` to 1."""
+    """The chance that a positive row scores above a negative one. Gini is twice that, minus 1.
+
+    A tie counts a half. The value is stretched onto the range from `low` to 1.
+    """
 
 
 class KolmogorovSmirnov(RankingMetric):
@@ -51,14 +54,14 @@ class Reliability(Statistic):
 
 
 class CalibrationError(Reliability):
-    """The mean distance, over ten bins of equal width."""
+    """The mean distance between predicted and observed rates, over ten bins of equal width."""
 
 
 class Bias(Reliability):
-    """The distance over all rows, or in the worst of a claim's bands."""
+    """The distance between predicted and observed rates: overall, or in the worst of `bands`."""
 
 
 class MacroF1(Statistic):
-    """The mean of the F1 scores of the classes."""
+    """The mean F1 of the classes. In the bound, a class with no rows counts as 0."""
 
     form = "actions"

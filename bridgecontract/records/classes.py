@@ -49,7 +49,14 @@ class LinearClass(Record):
 
 
 class Codebooks(Record):
-    """Every k-means codebook with that many centers, in a ball that holds every possible row."""
+    """Every k-means codebook with that many centers, in a ball that holds every possible row.
+
+    `certify` refuses a row or a center outside the ball, and takes no counts or clusters. Its
+    direct route takes a floor from random blocks of the held-out rows, which does not depend on the
+    radius. With `train`, a second route adds the training gap to twice the deviation over all
+    codebooks, unless the model is a pipeline. The contract pays for both and uses the smaller
+    bound.
+    """
 
     kind: Literal["codebooks"] = "codebooks"
     clusters: Size = Field(description="The number of centers.")

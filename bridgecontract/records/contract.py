@@ -84,6 +84,9 @@ class ContractRecord(Versioned):
         """A copy that declares another shift, with the owner and the expiry time of the old one.
 
         With none before, those are taken from the first of the other evidence.
+
+        Args:
+            shift: How deployment may differ.
         """
         require(
             shift.has_size if isinstance(shift, Mixture) else not isinstance(shift, MeasuredShift),

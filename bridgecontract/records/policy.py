@@ -44,7 +44,17 @@ class AssumptionRules(Record):
 
 
 class Policy(Versioned):
-    """What a contract must show before its model is released."""
+    """What a contract must show before its model is released.
+
+    A required claim in expectation needs `in_expectation`. Each required group must be covered by a
+    claim of its own, or by a `worst_of` that names it. A limit that no model could break is never
+    met. A limit on `score` takes it to lie from 0 to 1, unless `target` says otherwise; a `target`
+    with the score's `name` refuses any other score.
+
+    Any ball covers a required "no-shift/1", and rows drawn from deployment cover only that. A
+    stated shift term covers nothing, and `covariate_only` is accepted only if the policy's shift
+    has it too. Marking an assumption "checked" in a contract does not exempt it.
+    """
 
     format: Annotated[Literal["bridgecontract-policy/1"], AnyCase] = Field(
         default="bridgecontract-policy/1", description="The version of this file format."

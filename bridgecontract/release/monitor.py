@@ -158,6 +158,7 @@ class Monitor:
 
     @property
     def alarm(self) -> bool:
+        """Whether the alarm is raised."""
         return self.state.alarm_after is not None
 
     @property
@@ -171,19 +172,33 @@ class Monitor:
         return math.exp(min(self._bets.log_evidence, 700))
 
     def evaluate(self, contract: Contract, at: Moment | None = None) -> Result:
-        """Evaluate the watched contract, with its trigger fired if the alarm is raised."""
+        """Evaluate the watched contract, with its trigger fired if the alarm is raised.
+
+        Args:
+            contract: The contract that the monitor was made from.
+            at: The time to evaluate at. Now by default.
+        """
         self._require_watches(contract)
         return contract.evaluate(at, fired=self.fired)
 
     def save(self, path: FilePath) -> None:
-        """Write the state as JSON, atomically. An alarm in the file is never erased."""
+        """Write the state as JSON, atomically. An alarm in the file is never erased.
+
+        The format is `bridgecontract-monitor/1`. A file has one writer at a time.
+
+        Args:
+            path: The file.
+        """
         storage.write_record(self.state, path)
 
     @classmethod
     def load(cls, path: FilePath, contract: Contract | None = None) -> Self:
         """Go on from a saved state.
 
-        With the watched `contract`, a state that version 0.1 saved can take labels and scores too.
+        Args:
+            path: The file that `save` wrote.
+            contract: The watched contract. With it, a state that release 0.1 saved can take labels
+                and scores too.
         """
         monitor = cls.__new__(cls)
         monitor.state = storage.read_record(MonitorState, path)

@@ -27,7 +27,7 @@ def linear_class_regret(
         minimizability_gap: The stated gap.
 
     Claim: the regret against Bayes, and so against the best in class, is at most the result.
-    Source: Awasthi, Mao, Mohri and Zhong (2022); attribution unchecked. The proof is that of
+    Source: the result is credited to Awasthi, Mao, Mohri and Zhong. The proof is that of
         `convex_margin_regret`, with only the scores that the class reaches at every input.
     Checked: the terms are finite and at least 0; intercept_bound > 0; the loss has an entry.
     Assumed: the class holds every constant score up to intercept_bound; the stated gap.

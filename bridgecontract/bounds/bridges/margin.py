@@ -79,7 +79,7 @@ def psi(excess: float, *, loss: str) -> float:
         loss: One of the names above.
 
     Claim: the regret is at most the result. No smaller function of the excess is valid.
-    Source: the ψ-transform of Bartlett, Jordan and McAuliffe (2006); attribution unchecked.
+    Source: the ψ-transform of Bartlett, Jordan and McAuliffe.
         `convex_margin_regret` has the proof, and these are its closed forms.
     Checked: the excess is finite and at least 0; the loss has an entry.
     Assumed: the excess is over all functions, and is a mean per row with no class weights.

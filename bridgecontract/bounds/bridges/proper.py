@@ -150,7 +150,7 @@ def proper_loss_regret(
         threshold: The least probability that is flagged. The cheapest one by default.
 
     Claim: the regret is at most the result.
-    Source: derived here, after Reid and Williamson (attribution unchecked). Let L(η, p) be the
+    Source: derived here, from an idea that is credited to Reid and Williamson. Let L(η, p) be the
         expected loss of reporting p. A wrong action has excess at least L(η, t) − L(η, p) for any
         p, which is linear in η. For each slope take such a line on each side of t, and keep the
         lower. That is the convex envelope, without which the pointwise bound cannot be averaged.

@@ -66,7 +66,11 @@ class OracleBound:
         return pad_up(self.penalty + self.deviation + self.tolerance)
 
     def approximation(self, reference_risk: float) -> float:
-        """The fourth term of the excess over a reference risk: what the comparator itself loses."""
+        """The fourth term of the excess over a reference risk: what the comparator itself loses.
+
+        Args:
+            reference_risk: The risk to compare with.
+        """
         require_finite(reference_risk=reference_risk)
         return pad_up(self.comparator_risk - reference_risk)
 

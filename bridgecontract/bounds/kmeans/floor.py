@@ -59,6 +59,11 @@ def inertia_bounds(
 ) -> InertiaBounds:
     """Bound a codebook's inertia from above and the least inertia from below.
 
+    The floor is the best of those that apply. Dynamic programming is exact on one column. The
+    spectral floors need at most 2,000 rows or at most 2,000 columns. The semidefinite relaxation
+    takes up to 1,500 rows whole, and more in blocks, which are drawn at random if they are many.
+    Above 128 centers it is not tried.
+
     Claim: with probability at least 1 − `result.delta`, no codebook of as many centers has a mean
         squared distance below the floor.
     Source: the floors of this package. At most one is random, so the best costs one delta.

@@ -46,7 +46,7 @@ def verified_floor(costs: Floats, root: Floats, proposal: Floats, *, clusters: i
     """Turn any finite matrix into a floor under the least inertia.
 
     Claim: no clustering into `clusters` parts has a smaller inertia, whatever the proposal.
-    Source: the relaxation is credited to Peng and Wei (2007; attribution unchecked); the floor is
+    Source: the semidefinite relaxation is the one known as Peng and Wei's; the floor is
         derived here. For symmetric A ≤ C entrywise, ⟨C, Z⟩ ≥ ⟨A, Z⟩, as Z has no negative entry.
         Z is rrᵀ plus a projection of rank K − 1 orthogonal to r, so ⟨A, Z⟩ is at least rᵀAr plus
         the K − 1 least eigenvalues of A on the complement of r.

@@ -33,7 +33,7 @@ def anytime_upper(sample: Sample, *, delta: float) -> float:
 
     Claim: with probability at least 1 - delta, the mean is at most the result at every look, as
         rows are added for ever. Each look may round the rows in its own way.
-    Source: Ville's inequality (attribution unchecked). At the true mean the capital starts at 1, is
+    Source: Ville's inequality for martingales. At the true mean the capital starts at 1, is
         never negative and cannot grow in expectation, so it ever reaches 1/delta with probability
         at most delta. It rises with t, so any t at which it surely has lies above the mean.
     Checked: values and weights within their declared limits, a finite range, 0 < delta < 1.

@@ -18,7 +18,7 @@ def rate_upper(events: float, *, n: float, delta: float) -> float:
     """Bound the probability of an event that occurred `events` times in n rows.
 
     Claim: with probability at least 1 - delta, the rate is at most the result.
-    Source: Clopper and Pearson (1934) (attribution unchecked): the binomial tail, inverted.
+    Source: the Clopper–Pearson bound, which is the binomial tail, inverted.
     Checked: 0 <= events <= n, 0 < delta < 1, and the tail at the result.
     Assumed: independent rows with one common rate.
     """

@@ -85,9 +85,9 @@ def sample_upper(sample: Sample, *, delta: float, method: Method = "gaffke") -> 
     weight. The test is monotone in t, and solving it for t spends no more than delta.
 
     Claim: with probability at least 1 - delta, the mean is at most the result.
-    Source: for "gaffke", Gaffke (2005), with validity at every n proved by Vlassis and Thomas
-        (arXiv:2607.08415, a preprint); for "kl", Hoeffding (1963), Theorem 1. Attributions
-        unchecked. The treatment of weights, padding and remainders is derived here.
+    Source: for "gaffke", Gaffke's test, whose validity at every n is formalized in Lean as
+        `VlassisThomas.exactCalibration` (LeanPool/lean-pool); for "kl", Hoeffding's classical
+        inequality. The treatment of weights, padding and remainders is derived here.
     Checked: values and weights within their declared limits, consistent remainders, 0 < delta < 1.
     Assumed: independent, identically distributed rows; limits declared before seeing them.
     """

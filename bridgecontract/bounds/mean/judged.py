@@ -126,7 +126,7 @@ def labels_look_chosen(columns: list[Floats], parts: Ints, rows: JudgedRows) -> 
     """Whether the labeled rows differ from the others, in some column or in the shares of parts.
 
     Claim: if the labeled rows were drawn at random, this is true with a chance of at most 0.001.
-    Source: Hoeffding (1963), Theorems 1 and 4 (attribution unchecked): Chernoff's bound holds for
+    Source: Hoeffding's classical result that Chernoff's bound holds for
         draws without replacement. Each tail of each part, and of each cut of a column, pays its
         share. The cuts follow from all the rows together, so not from which are labeled.
     Checked: nothing; callers check their own input.

@@ -17,7 +17,7 @@ def kl_upper(mean: float, *, n: float, delta: float) -> float:
     """Bound the expectation of a value in [0, 1] from its sample mean alone.
 
     Claim: with probability at least 1 - delta, the expectation is at most the result.
-    Source: Hoeffding (1963), Theorem 1 (attribution unchecked), solved for the expectation.
+    Source: Hoeffding's inequality in its relative-entropy form, solved for the expectation.
     Checked: 0 <= mean <= 1, n >= 0, 0 < delta < 1.
     Assumed: n independent rows with values in [0, 1].
     """

@@ -7,7 +7,7 @@ stake grow alike, so the state is one number for each stake.
 
 Claim: if no row's expectation, given earlier batches, exceeds the bound, then the evidence ever
     reaches 1/delta with probability at most delta.
-Source: Ville's inequality (attribution unchecked). The reserve plus all capital starts at 1, is
+Source: Ville's inequality for supermartingales. The reserve plus all capital starts at 1, is
     never negative, and cannot grow in expectation. The mixture is derived here.
 Checked: values within the declared range, by `Sample`.
 Assumed: the rows of a batch are independent given earlier batches, and neither its size nor which

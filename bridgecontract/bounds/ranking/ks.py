@@ -21,8 +21,8 @@ def ks_lower(observed: float, *, positives: int, negatives: int, delta: float) -
 
     Claim: with probability at least 1 - delta, KS is at least the result.
     Source: derived here. At the threshold that is best on the rows, each class's rate is off by at
-        most its largest one-sided deviation D. Massart (1990) gives P(D > x) <= exp(-2·rows·x²)
-        where that is at most a half (attribution unchecked). The two deviations are independent,
+        most its largest one-sided deviation D. By Massart's inequality, P(D > x) is at most
+        exp(-2·rows·x²) where that is at most a half. The two deviations are independent,
         and the tail of their sum is bounded by a sum over steps, each at its worst end.
     Checked: both classes have rows; 0 <= observed <= 1; 0 < delta < 1.
     Assumed: independent rows.
@@ -49,8 +49,8 @@ def ks_upper(observed: float, *, positives: int, negatives: int, delta: float) -
     """Bound the population's KS from above.
 
     Claim: with probability at least 1 - delta, KS is at most the result.
-    Source: Hoeffding (1963), Theorem 2 (attribution unchecked), at the one threshold that is best
-        in the population. The rows' own KS is at least their difference of rates there.
+    Source: Hoeffding's inequality, at the one threshold that is best in the population.
+        The rows' own KS is at least their difference of rates there.
     Checked and assumed: as for `ks_lower`.
     """
     _require(observed, positives, negatives, delta)

@@ -4,6 +4,12 @@ The strata are the classes under label shift, and the groups under a change of s
 facts about a stratum, known before its rows are seen, cost none of delta: `low == high` fixes its
 value, and an empty `support` says that its rows never meet the condition. For weighted samples,
 the shares are shares of the total weight.
+
+How strata are pooled depends only on their sizes and kind. Two with two possible values each take a
+weighted sum of exact binomial scores. Any other two take each one's own bound, at 15 pairs of
+levels. Three or more take one product of bets. Weighted strata, or a rate whose condition the shift
+moves, take an equal part of delta for each unknown. Fisher's method or Chernoff's bound serves
+evidence without `pooling`, `method="kl"`, and strata that are very small.
 """
 
 from collections.abc import Callable, Sequence

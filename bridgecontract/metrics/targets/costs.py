@@ -126,7 +126,10 @@ class Queue(TabulatedLoss):
 
 
 class CostMatrix(TabulatedLoss):
-    """A cost for each pair of true and predicted class."""
+    """A cost for each pair of true and predicted class.
+
+    Given probabilities, the class of least expected cost is chosen.
+    """
 
     kind: Literal["cost-matrix"] = "cost-matrix"
     classes: Many[Label] = Field(min_length=2, max_length=100, description="In matrix order.")

@@ -90,6 +90,12 @@ class ClassicalBridge(Evidence):
 
     It takes excess over all functions, so its comparator is "bayes", and the approximation error
     must be given in the surrogate loss. With no theorem for the decision, the span is withdrawn.
+
+    "log", "cross-entropy" and "brier" score a probability, so a threshold must be
+    `on="probability"`. "brier" is half the sum over classes. "logistic" takes either kind of
+    threshold, and two classes only. The other margin losses act at a score of 0, with equal costs.
+    A queue needs the action "top-share", and its bound carries to deployment only under no shift or
+    a stated shift term.
     """
 
     rule: Literal["classical-bridge/1"] = "classical-bridge/1"
