@@ -124,5 +124,5 @@ def _essence(value: Any) -> Any:
 
 def _covered_by(claim: Claim) -> list[tuple[Claim, bool, str | None]]:
     whole = claim.replace(group=None, worst_of=None, attribute=None)
-    named = [f"{claim.attribute}: {group}" for group in claim.groups]
+    named: list[str | None] = [f"{claim.attribute}: {group}" for group in claim.groups]
     return [(whole, bool(claim.worst_of), group) for group in named or [None]]

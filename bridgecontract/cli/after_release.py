@@ -80,7 +80,7 @@ def monitor(
 
 def _require_as_started(state: MonitorState, contract: Contract, chosen: dict[str, Any]) -> None:
     positions = [place for place, claim in enumerate(contract.claims) if claim == state.claim]
-    started = {
+    started: dict[str, list[Any]] = {
         "claim": positions,
         "watch": [state.watches or "bound"],
         "confidence": [confidence_of(state.delta)],

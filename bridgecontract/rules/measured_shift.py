@@ -89,7 +89,7 @@ class Measured:
         likely = reading.rows.read_under(self._with_shares(self._likely, self._likely)).rows
         least, greatest = claim.ends(decision)
         floor = least if claim.side == "upper" else -greatest
-        rows = _Deployed(reading.rows, likely and likely.estimate, lambda: floor)
+        rows = _Deployed(reading.rows, likely.estimate if likely else None, lambda: floor)
         return rows.reading(worst)
 
     def _from_three_rates(self, reading: Reading, query: Query) -> Reading | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -21,6 +21,8 @@ from bridgecontract.base.record import (
 )
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
+
+Kind = TypeVar("Kind")
 
 MOST_SHARES_SHOWN = 6
 MAX_BINS = 200
@@ -297,7 +299,7 @@ class MeasuredShift(PopulationSet):
         return f"{self.declared.noun}, measured on {self.deployed_rows:,} deployment rows"
 
 
-def kind_of(shift: Evidence | None) -> Evidence | None:
+def kind_of(shift: Kind) -> Kind | Mixture:
     """What was declared, whether or not its size was then measured."""
     return shift.declared if isinstance(shift, MeasuredShift) else shift
 
