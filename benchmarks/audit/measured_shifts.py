@@ -1,4 +1,4 @@
-"""Shifts whose size is measured. The truth is deployment's own value."""
+"""Shifts whose size is measured, and a watched limit. The truth is deployment's own value."""
 
 import itertools
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ import numpy as np
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial, unless
-from benchmarks.audit.faults import Patch, instead
+from benchmarks.audit.faults import Patch, instead, scaled
 from benchmarks.audit.held_out import COSTS, MATRIX, REGRET, THREE_CLASSES
 from benchmarks.audit.studies import SAMPLED_DELTA, Population, Study
 
@@ -113,11 +113,26 @@ def _declared_bins(rng) -> Trial:
     return Trial.against(contract.evaluate(), moved.deployed.masses @ (_label != _flag))
 
 
+def _watched_limit(rng) -> Trial:
+    """Deployment's precision in one group sits exactly on the limit that is watched."""
+    masses, flagged = _BINARY.masses, (_group == 1) & (_flag == 1)
+    limit = float(masses[flagged] @ _label[flagged] / masses[flagged].sum())
+    columns = {"groups": _BINARY.groups, "counts": rng.multinomial(2000, masses)}
+    claims = [bc.Claim("precision", group="b", at_least=limit)]
+    contract = bc.certify_predictions(_label, _SCORES, claims=claims, **columns)
+    monitor = bc.Monitor(contract, watch="limit", confidence=1 - SAMPLED_DELTA)
+    for counts in rng.multinomial(5000, masses, size=10):
+        monitor.update(_label, _SCORES, **columns | {"counts": counts})
+    return Trial([unless(monitor.alarm)], frozenset(["Monitor"]))
+
+
 _LABEL_SHIFT = MOVED["label shift"]
 _THREE = Moved(bc.LabelShift(), THREE_CLASSES, THREE_CLASSES.outputs, 1.0 + THREE_CLASSES.labels)
 CASES = [
     *(case for name, moved in MOVED.items() for case in _cases_of(name, moved)),
-    _LABEL_SHIFT.sampled("label shift: costs", n=1500, trials=400, target=COSTS, limit=0.99),
+    _LABEL_SHIFT.sampled(
+        "label shift: costs", n=1500, trials=400, target=COSTS, claims=[bc.Claim("risk")]
+    ),
     _LABEL_SHIFT.sampled(
         "label shift: refutations", Study.refutations, n=2000, trials=120, claims=_UNMET
     ),
@@ -128,5 +143,12 @@ CASES = [
         trials=120,
         delta=SAMPLED_DELTA,
         covers=["score-mix/1"],
+    ),
+    Sampled(
+        "monitor: a limit, from labels and scores",
+        _watched_limit,
+        trials=120,
+        delta=SAMPLED_DELTA,
+        fault=Patch("a limit that is 10% too high", "release.monitor:_as_a_mean", scaled(1.1)),
     ),
 ]

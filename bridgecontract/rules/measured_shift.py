@@ -6,7 +6,7 @@ ranges and the claim rest on the same rows.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -68,7 +68,7 @@ class Measured:
     @cached_property
     def context_for_the_rest(self) -> Context:
         """A bound without rows needs the reference's shares too, which take half of the delta."""
-        span, uses = self.context.span, 1 + (self.evidence.declared.reference_counts is not None)
+        span, uses = self.context.span, 1 + (self._reference_counts is not None)
         confidence = Confidence(delta=split_delta(self.context.delta, uses))
         return replace(self.context, span=span.replace(confidence=confidence))
 
@@ -169,12 +169,21 @@ class Measured:
 
     def _with_shares(self, low: list[float], high: list[float]) -> Mixture:
         ranges = dict(zip(self._names, zip(low, high, strict=True), strict=True))
-        declared = self.evidence.declared
+        declared = self.evidence.declared.replace(reference_counts=self._reference_counts)
         if not self._is_by_label:
             return declared.replace(shares=ranges)
         if len(ranges) == 2:
             return declared.replace(positive_rate=ranges[self._names[1]], shares=None)
         return declared.replace(shares=ranges)
+
+    @cached_property
+    def _reference_counts(self) -> Mapping[str, int] | None:
+        """The held-out rows in each part, if a claim may have to be carried without its rows."""
+        declared = self.evidence.declared.reference_counts
+        if declared or not any(claim.topic.is_ideal for claim in self.context.contract.claims):
+            return declared
+        rows = self._held_out.sum(axis=1 if self._is_by_label else 0)
+        return dict(zip(self._names, rows.tolist(), strict=True))
 
     @cached_property
     def _likely(self) -> list[float]:

@@ -8,7 +8,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import add_up, pad_up
 from bridgecontract.bounds.erm.deviation import score_bound
 from bridgecontract.bounds.shift.balls import Ball, RatioBall
-from bridgecontract.bounds.shift.measured_shares import seen_shares
+from bridgecontract.bounds.shift.measured_shares import found_shares, seen_shares
 from bridgecontract.bounds.shift.regret import (
     bayes_regret_under_covariate_shift,
     mixture_ratio_ball,
@@ -167,7 +167,12 @@ def _balls_around(populations: shift.PopulationSet, context: Context) -> list[Ba
             "Add reference_counts to the shift evidence, with a failure probability.",
         )
     require(set(counts) <= set(shares), "reference_counts names a part that has no share")
-    seen = seen_shares([counts.get(name, 0) for name in shares], delta=context.delta)
+    evidence = context.span.evidence
+    are_found = isinstance(evidence, shift.MeasuredShift) and isinstance(
+        populations, shift.SubgroupMix
+    )
+    ranges_of = found_shares if are_found else seen_shares
+    seen = ranges_of([counts.get(name, 0) for name in shares], delta=context.delta)
     reference = list(map(tuple, seen.T.tolist()))
     deployed = list(shares.values())
     return [mixture_tv_ball(reference, deployed), mixture_ratio_ball(reference, deployed)]

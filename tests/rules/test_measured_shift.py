@@ -178,3 +178,18 @@ def test_later_scores_can_refute_the_measured_shares():
     assert not bc.refute_shift(contract, P, draw(5000, 0.4)[1], labels=Y).refuted
     assert bc.refute_shift(contract, P, draw(5000, 0.9)[1], labels=Y).refuted
     assert not bc.refute_shift(bc.LabelShift(), P, draw(5000, 0.9)[1], labels=Y).refuted
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"shift": bc.ScoreMix(), "deployment_scores": draw(9000, 0.2)[1]},
+        {"shift": bc.SubgroupMix(), "groups": G, "deployment_groups": G[:3000]},
+    ],
+)
+def test_regret_against_the_best_threshold_is_carried(options):
+    scores = {"deployment_scores": None} if "groups" in options else {}
+    result = measured(comparator="best-threshold", **options, **scores).evaluate()
+    assert (result.verdict, result.confidence >= 0.95) == ("certified", True)
+    assert result.claims[0].unshifted_bound < result.bound <= result.claims[1].bound

@@ -7,14 +7,15 @@ import numpy as np
 from scipy import special
 
 from bridgecontract.base.arrays import Floats, Ints
-from bridgecontract.base.rounding import require_delta, split_delta
+from bridgecontract.base.rounding import pad_down, require_delta, split_delta
 from bridgecontract.bounds.mean.binomial import rate_lower, rate_upper
 from bridgecontract.bounds.shift.three_rates import Flagged, positive_share
 
 VARIANCE_PARTS = 10
 """One part in this many of delta bounds the variances."""
 
-ROUNDS = 30
+ROUNDS, FLOOR_ROUNDS = 30, 6
+LEAST_SHARE = 1e-100
 ROUNDING = 1e-11
 """More than the rounding error of a sum over the classes of products of shares."""
 
@@ -32,6 +33,26 @@ def seen_shares(counts: Sequence[int], *, delta: float) -> Floats:
     return np.array(
         [[end(rows, n=n, delta=level) for rows in counts] for end in (rate_lower, rate_upper)]
     )
+
+
+def found_shares(counts: Sequence[int], *, delta: float) -> Floats:
+    """As `seen_shares`, where the rows themselves gave the list of parts. The last is all others.
+
+    Claim: with probability at least 1 - delta, every share lies in its range.
+    Source: derived here. Each part of the population, seen or not, gets delta times its own share
+        for a Clopper–Pearson floor. Any floor on that share gives a level, and so a higher floor.
+    Assumed: independent rows; no part with a share under `LEAST_SHARE` is seen twice.
+    """
+    n = sum(counts)
+
+    def floor(rows: int) -> float:
+        share = LEAST_SHARE
+        for _ in range(FLOOR_ROUNDS):
+            share = max(share, rate_lower(rows, n=n, delta=pad_down(delta * share)))
+        return share if share > LEAST_SHARE else 0.0
+
+    low = np.array([*map(floor, counts[:-1]), 0.0])
+    return np.array([low, np.minimum(1.0, 1 - (low.sum() - low) + ROUNDING)])
 
 
 def class_shares(held_out: Ints, deployed: Ints, *, delta: float) -> Floats:

@@ -46,6 +46,7 @@ class Chart:
     lines: tuple[Line, ...] = ()
     dots: tuple[Dot, ...] = ()
     declared: tuple[float, float] | None = None
+    declared_as: str = "declared"
     """A shaded range across."""
     is_square: bool = False
     """For two axes of one scale, whose diagonal means something."""

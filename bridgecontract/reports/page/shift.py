@@ -45,6 +45,7 @@ class ShiftChart:
     tolerated: tuple[str, ...]
     """The largest shift of each kind under which the limit holds, in words."""
     confidence: float
+    is_measured: bool = False
 
     def drawn(self, claim: Claim, decision: Decision) -> Chart:
         sweep = self.sweep
@@ -56,6 +57,7 @@ class ShiftChart:
             lines=(Line(self.points),),
             dots=tuple(Dot(at, "bound") for at in self.points if at[0] in (sweep.declared or ())),
             declared=sweep.declared,
+            declared_as="measured" if self.is_measured else "declared",
         )
 
 
@@ -92,6 +94,7 @@ def shift_chart_of(evaluation: Evaluation) -> ShiftChart | None:
                 points=curve,
                 tolerated=tuple(map(_in_words, tolerated)),
                 confidence=min(explorer.confidence_under(each) or 0.0 for each in shown),
+                is_measured=bool(span and isinstance(span.evidence, shift.MeasuredShift)),
             )
     return None
 
@@ -121,7 +124,7 @@ def _sweeps(declared: object, largest: list[shift.Shift], decision: Decision) ->
             rates = (least, greatest)
             yield Sweep(_POSITIVES, lambda r: shift.LabelShift((r, r)), axis, rates, True)
         case shift.LabelShift() | shift.SubgroupMix() if not _has_many_parts(declared):
-            label = "How far each share strays beyond its declared range"
+            label = "How far each share strays beyond its range"
             axis = Scale.around([0, USUAL_RANGE])
             yield Sweep(label, lambda by: _widened(declared, by), axis, (0, 0), True)
         case shift.LikelihoodRatio(ratio=ratio) if ratio <= GREATEST_SIZE:

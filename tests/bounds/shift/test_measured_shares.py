@@ -7,7 +7,12 @@ import pytest
 from scipy import stats
 
 from bridgecontract.bounds.shift import three_rates
-from bridgecontract.bounds.shift.measured_shares import class_shares, fits_some_mixture, seen_shares
+from bridgecontract.bounds.shift.measured_shares import (
+    class_shares,
+    fits_some_mixture,
+    found_shares,
+    seen_shares,
+)
 from bridgecontract.bounds.shift.three_rates import EVERY_ROW, Flagged, shifted_ratio_upper
 
 SIZES, DELTA = (60, 50, 40), 0.2
@@ -117,3 +122,16 @@ def test_a_mixture_must_fit_every_set_at_once():
     held_out, sizes = np.array([[1000, 5000], [5000, 9000]]), np.full(3, 10_000)
     assert fits_some_mixture(held_out, np.array([3000, 7000]), sizes, level=1e-4)
     assert not fits_some_mixture(held_out, np.array([1500, 8500]), sizes, level=1e-4)
+
+
+def test_groups_that_were_found_in_the_rows_keep_their_floors():
+    """Among very many rare groups some are seen twice, and a fixed list would believe them."""
+    rng, masses = np.random.default_rng(0), np.append(0.5, np.full(200_000, 0.5 / 200_000))
+    missed = {found_shares: 0, seen_shares: 0}
+    for counts in rng.multinomial(2000, masses, size=3):
+        present = np.flatnonzero(counts)
+        for ranges_of in missed:
+            low, _ = ranges_of([*counts[present].tolist(), 0], delta=DELTA)
+            missed[ranges_of] += (low[:-1] > masses[present]).any()
+            assert low[0] > 0.43
+    assert missed[found_shares] == 0 < missed[seen_shares]
