@@ -35,7 +35,8 @@ def _keeping_settings(call: Callable[Arguments, Contract]) -> Callable[Arguments
         keywords = {name: arguments[name] for name in own & arguments.keys()}
         keywords |= arguments.get("keywords", {})
         settings = settings_of(keywords, is_table="table" in arguments)
-        return Contract.model_construct(**dict(contract) | {"settings": settings})
+        fields: dict[str, Any] = dict(contract) | {"settings": settings}
+        return Contract.model_construct(**fields)
 
     return keeping
 

@@ -113,7 +113,7 @@ class HeldOut:
             comparator=request.comparator,
             groups={name: census.groups for name, census in self._censuses.items()},
             selected=selected,
-            measured=self._deployment and self._deployment.evidence(self.census),
+            measured=self._deployment.evidence(self.census) if self._deployment else None,
         )
 
     def _counters(self, attribute: str | None) -> list[counting.Counter]:
