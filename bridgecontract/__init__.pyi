@@ -22,9 +22,9 @@ from .duality.result import OptimizationGap as OptimizationGap
 from .evaluation.result import Verdict as Verdict
 from .fitted.estimators.gap import optimization_gap as optimization_gap
 from .fitted.excess import excess_risk as excess_risk
-from .heldout.refutation import refute_shift as refute_shift
-from .heldout.selection import NoThresholdError as NoThresholdError
-from .heldout.selection import select_threshold as select_threshold
+from .heldout.calls.selection import NoThresholdError as NoThresholdError
+from .heldout.calls.selection import select_threshold as select_threshold
+from .heldout.shift.refutation import refute_shift as refute_shift
 from .metrics.targets import AbsoluteError as AbsoluteError
 from .metrics.targets import Abstaining as Abstaining
 from .metrics.targets import BoundedLoss as BoundedLoss

@@ -16,7 +16,7 @@ def to_label(table: Path, setup: Path | None = None, **options: Any) -> None:
 
     It takes the options of `certify`. With --label, rows that have one are left out.
     """
-    from bridgecontract.heldout.to_label import ids_to_label
+    from bridgecontract.heldout.calls.to_label import ids_to_label
 
     keywords = settings_of({k: value for k, value in options.items() if value is not None}, setup)
     try:

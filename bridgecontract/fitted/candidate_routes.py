@@ -12,9 +12,9 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import round_up, split_delta
 from bridgecontract.bounds.erm.finite_class import LossTable, least_penalty
 from bridgecontract.fitted.candidate_losses import CandidateLosses
-from bridgecontract.heldout.draft import Draft, SharedFields
 from bridgecontract.heldout.measurements import HeldOut
-from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.stored.draft import Draft, SharedFields
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.evidence.base import Evidence

@@ -11,8 +11,8 @@ from bridgecontract.base.rounding import round_up
 from bridgecontract.bounds.excess.cells import cell_gains
 from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.guards.training import columns_of
+from bridgecontract.heldout.labels.repeated import Labels, codes_of_labels
 from bridgecontract.heldout.readers.arrays import Arrays
-from bridgecontract.heldout.repeats import Labels, codes_of_labels
 from bridgecontract.heldout.request import Request
 from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.records.decision import MAX_NAMES, Decision

@@ -16,13 +16,13 @@ from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.fitted.estimators.kmeans import codebook_of, show_progress
 from bridgecontract.fitted.estimators.unwrap import unwrap
 from bridgecontract.fitted.outputs import model_digest
-from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.guards.training import columns_of
 from bridgecontract.heldout.measurements import HeldOut
-from bridgecontract.heldout.predictions import chunk_of
-from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.heldout.readers.arrays import Arrays
 from bridgecontract.heldout.request import SCORES, Request, Scorer
+from bridgecontract.heldout.stored.draft import Draft
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord

@@ -17,11 +17,10 @@ from bridgecontract.fitted.outputs import (
     scoring_method,
 )
 from bridgecontract.fitted.spans import has_linear_class, spans_of
-from bridgecontract.heldout.deployment import with_deployment_outputs
+from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.guards.training import columns_of, read_pair
-from bridgecontract.heldout.ideals import Ideals
 from bridgecontract.heldout.measurements import HeldOut
-from bridgecontract.heldout.predictions import chunk_of
+from bridgecontract.heldout.measures.ideal_comparators import Ideals
 from bridgecontract.heldout.readers.arrays import Arrays, as_digested, digest_of
 from bridgecontract.heldout.request import (
     COMPARATOR,
@@ -34,6 +33,7 @@ from bridgecontract.heldout.request import (
     scorers_of,
     second_model,
 )
+from bridgecontract.heldout.shift.deployment import with_deployment_outputs
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.records.classes import Codebooks
 from bridgecontract.records.contract import ContractRecord

@@ -5,12 +5,12 @@ from typing import Any
 
 from bridgecontract.base.errors import InputError, MissingExtraError, UnsupportedModelError, require
 from bridgecontract.fitted.cells import inputs_repeat, repeated_inputs
-from bridgecontract.heldout.draft import Draft
 from bridgecontract.heldout.guards.training import read_pair
-from bridgecontract.heldout.ideals import Found
 from bridgecontract.heldout.measurements import HeldOut
+from bridgecontract.heldout.measures.ideal_comparators import Found
 from bridgecontract.heldout.readers.arrays import Arrays
 from bridgecontract.heldout.request import REPEATS
+from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.approximation import DeclaredApproximation

@@ -13,7 +13,6 @@ from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.bounds.mean.sample import MAX_ROWS
-from bridgecontract.heldout.blanks import pointing_to_the_keyword, without_blanks
 from bridgecontract.heldout.columns import (
     Categories,
     categories_of,
@@ -23,9 +22,10 @@ from bridgecontract.heldout.columns import (
     role_of,
     roles_of,
 )
-from bridgecontract.heldout.gold import split_gold
-from bridgecontract.heldout.hedges import ends_of, membership_of, require_no_sets
+from bridgecontract.heldout.hedged_outputs import ends_of, membership_of, require_no_sets
 from bridgecontract.heldout.keys import Keys, keys_of
+from bridgecontract.heldout.labels.blank_cells import pointing_to_the_keyword, without_blanks
+from bridgecontract.heldout.labels.gold_scores import split_gold
 from bridgecontract.heldout.request import LABELS, REPEATS, Request, Scorer, decisions_role
 from bridgecontract.heldout.source import Cells, Chunk, Coded
 from bridgecontract.metrics.targets import Intervals, RangedLoss, TargetLoss

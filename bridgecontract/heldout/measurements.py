@@ -7,13 +7,8 @@ from typing import Any, Protocol
 
 from bridgecontract.base.errors import require
 from bridgecontract.heldout import counting
-from bridgecontract.heldout.attributes import ByAttribute
+from bridgecontract.heldout.by_attribute import ByAttribute
 from bridgecontract.heldout.census import Census, CensusTaker
-from bridgecontract.heldout.completions import range_measure, require_suited
-from bridgecontract.heldout.confusion import ConfusionMeasure
-from bridgecontract.heldout.deployment import DeploymentRows
-from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.fingerprints import Fingerprints
 from bridgecontract.heldout.guards.chance import ComparatorGuard
 from bridgecontract.heldout.guards.clusters import cluster_clauses
 from bridgecontract.heldout.guards.ids import IdGuard
@@ -21,16 +16,21 @@ from bridgecontract.heldout.guards.nesting import require_hidden
 from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
-from bridgecontract.heldout.ideals import Ideals
-from bridgecontract.heldout.judged import judged_measure
-from bridgecontract.heldout.macro_f1 import MacroF1Measure
-from bridgecontract.heldout.means import MeanMeasure
-from bridgecontract.heldout.paired import AnswersMeasure, SquaresMeasure
-from bridgecontract.heldout.ranking import RankingMeasure
-from bridgecontract.heldout.reliability import ReliabilityMeasure
+from bridgecontract.heldout.labels.judged import judged_measure
+from bridgecontract.heldout.labels.worst_case import range_measure, require_suited
+from bridgecontract.heldout.measures.confusion import ConfusionMeasure
+from bridgecontract.heldout.measures.ideal_comparators import Ideals
+from bridgecontract.heldout.measures.macro_f1 import MacroF1Measure
+from bridgecontract.heldout.measures.means import MeanMeasure
+from bridgecontract.heldout.measures.paired import AnswersMeasure, SquaresMeasure
+from bridgecontract.heldout.measures.ranking import RankingMeasure
+from bridgecontract.heldout.measures.reliability import ReliabilityMeasure
 from bridgecontract.heldout.request import Request, claims_of
+from bridgecontract.heldout.shift.deployment import DeploymentRows
 from bridgecontract.heldout.source import Source
-from bridgecontract.heldout.stopping import as_anytime, is_anytime
+from bridgecontract.heldout.stored.anytime import as_anytime, is_anytime
+from bridgecontract.heldout.stored.draft import Draft
+from bridgecontract.heldout.stored.fingerprints import Fingerprints
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.metric import Mean, Metric

@@ -12,7 +12,7 @@ from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.batch import Batch
 from bridgecontract.heldout.columns import Categories, categories_of, numbers_of, refuse
-from bridgecontract.heldout.hedges import given_answers, likeliest, listed_sets
+from bridgecontract.heldout.hedged_outputs import given_answers, likeliest, listed_sets
 from bridgecontract.heldout.plan import PROBABILITY_ERROR, Actor, Plan
 from bridgecontract.heldout.request import LABELS, Request
 from bridgecontract.heldout.source import Codes

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import Any, cast
 
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.heldout.calls.predictions import chunk_of
+from bridgecontract.heldout.calls.tables import opened
+from bridgecontract.heldout.calls.watched import Units, units_of
 from bridgecontract.heldout.grouping import Grouping
-from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.readers.arrays import Arrays, headings_of
 from bridgecontract.heldout.request import (
     COMPARATOR,
@@ -17,8 +19,6 @@ from bridgecontract.heldout.request import (
     read_options,
     scorers_of,
 )
-from bridgecontract.heldout.tables import opened
-from bridgecontract.heldout.watched import Units, units_of
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.keywords import Options, TableOptions

@@ -10,7 +10,7 @@ from benchmarks.gap_oracle import Reference
 from benchmarks.logistic import strength
 from bridgecontract.duality.result import OptimizationGap
 from bridgecontract.fitted.estimators.span import optimization_span
-from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.stored.draft import Draft
 from tests.contracts import document, edited, evaluate, gaps_of, span
 from tests.duality.cases import table
 

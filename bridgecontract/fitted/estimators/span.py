@@ -3,7 +3,7 @@
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.duality.result import OptimizationGap
-from bridgecontract.heldout.draft import Draft
+from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.records.classes import LinearClass
 from bridgecontract.records.evidence.gap import DualityGap, LinearReach
 from bridgecontract.records.fields import Unit

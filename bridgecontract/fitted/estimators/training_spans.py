@@ -16,8 +16,8 @@ from bridgecontract.fitted.estimators.member import OWN_PREDICTIONS, LinearMembe
 from bridgecontract.fitted.estimators.span import optimization_span
 from bridgecontract.fitted.estimators.unwrap import Unwrapped, unwrap
 from bridgecontract.fitted.excess import ExcessRisk, member_excess
-from bridgecontract.heldout.draft import Draft, SharedFields
-from bridgecontract.heldout.privacy import as_record
+from bridgecontract.heldout.stored.draft import Draft, SharedFields
+from bridgecontract.heldout.stored.privacy import as_record
 from bridgecontract.metrics.catalog import BAYES
 from bridgecontract.metrics.targets import SquaredError
 from bridgecontract.records.classes import LinearClass

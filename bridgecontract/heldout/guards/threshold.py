@@ -9,7 +9,7 @@ from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.guards.ties import ties_of
-from bridgecontract.heldout.hedges import likeliest
+from bridgecontract.heldout.hedged_outputs import likeliest
 from bridgecontract.heldout.keys import mixed, number_hashes, total_hash
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.records.decision import Threshold

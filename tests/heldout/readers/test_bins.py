@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.heldout import privacy, tally
+from bridgecontract.heldout import tally
 from bridgecontract.heldout.readers import formats
+from bridgecontract.heldout.stored import privacy
 
 BINARY = {"label": "y", "score": "score"}
 CASES = {

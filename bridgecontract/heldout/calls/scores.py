@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, cast
 
 from bridgecontract.base.errors import require
+from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.measurements import HeldOut
-from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.readers.arrays import Arrays, as_array
 from bridgecontract.heldout.request import COMPARATOR, SCORES, Request, read_options, scorers_of
 from bridgecontract.metrics.targets import Score

@@ -17,10 +17,10 @@ from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts, parts_of
-from bridgecontract.heldout.means import MeanMeasure
+from bridgecontract.heldout.measures.means import MeanMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.stopping import is_anytime
+from bridgecontract.heldout.stored.anytime import is_anytime
 from bridgecontract.metrics.metric import Difference, Mean, Metric, Outcomes, ScoredRows
 from bridgecontract.metrics.targets import (
     AbsoluteError,

@@ -10,7 +10,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.bounds.ranking.scores import Ranking
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.parts import cells_by_group
+from bridgecontract.heldout.measures.by_group import cells_by_group
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Key, Tally
 from bridgecontract.metrics.metric import COMPARATOR

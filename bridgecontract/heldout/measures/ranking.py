@@ -12,10 +12,15 @@ from bridgecontract.bounds.ranking.difference import auc_difference
 from bridgecontract.bounds.ranking.scores import Ranking
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.parts import claims_on, stored_fields
-from bridgecontract.heldout.privacy import stratum_of
-from bridgecontract.heldout.ranked import Ranked, count_scores, ranked_parts, score_precision
+from bridgecontract.heldout.measures.by_group import claims_on, stored_fields
+from bridgecontract.heldout.measures.sorted_scores import (
+    Ranked,
+    count_scores,
+    ranked_parts,
+    score_precision,
+)
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.metrics.metric import COMPARATOR, MODEL
 from bridgecontract.metrics.statistics import AreaUnderCurve, RankingMetric
 from bridgecontract.records.evidence import statistics as stored

@@ -9,9 +9,9 @@ import numpy as np
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.parts import cells_by_group, claims_on, stored_fields
-from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.measures.by_group import cells_by_group, claims_on, stored_fields
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.metric import COMPARATOR, MODEL, AsComparator

@@ -13,8 +13,12 @@ from bridgecontract.bounds.reliability.bins import TENTHS, Bins, binned, heights
 from bridgecontract.bounds.reliability.error import band_sizes, bias, calibration_error
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.parts import claims_on, stored_fields
-from bridgecontract.heldout.ranked import count_scores, ranked_parts, score_precision
+from bridgecontract.heldout.measures.by_group import claims_on, stored_fields
+from bridgecontract.heldout.measures.sorted_scores import (
+    count_scores,
+    ranked_parts,
+    score_precision,
+)
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.metrics.statistics import CalibrationError, Reliability
 from bridgecontract.records.claims import Claim

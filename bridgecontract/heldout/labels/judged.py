@@ -12,9 +12,9 @@ from bridgecontract.bounds.mean.judged import JudgedRows, corrected, labels_look
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.heldout.census import Census, census_of
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import Difference, Mean, Outcomes
 from bridgecontract.records.evidence.judge import HeldOutJudged, JudgedPart, JudgeFigures

@@ -19,10 +19,10 @@ from bridgecontract.bounds.mean.threshold import (
     cheapest_threshold,
 )
 from bridgecontract.heldout.batch import Batch
+from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.guards.threshold import ChosenThreshold, fingerprint_of
-from bridgecontract.heldout.hedges import likeliest
-from bridgecontract.heldout.predictions import chunk_of
+from bridgecontract.heldout.hedged_outputs import likeliest
 from bridgecontract.heldout.readers.arrays import as_array, headings_of
 from bridgecontract.heldout.request import LABELS, SCORES, Request, Scorer, read_options
 from bridgecontract.metrics.catalog import METRICS, RATES

@@ -7,7 +7,7 @@ from typing import Any
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.columns import role_of
 from bridgecontract.heldout.guards.headings import require_honest_headings
-from bridgecontract.heldout.hedges import as_region
+from bridgecontract.heldout.hedged_outputs import as_region
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import (
     Arrays,

@@ -10,8 +10,8 @@ from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census
-from bridgecontract.heldout.parts import claims_on
-from bridgecontract.heldout.privacy import stratum_of
+from bridgecontract.heldout.measures.by_group import claims_on
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.evidence.confusion import MAX_MEANS, HeldOutWeightedMeans, MeansPart

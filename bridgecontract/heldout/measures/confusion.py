@@ -8,10 +8,10 @@ import numpy as np
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.keys import identities
-from bridgecontract.heldout.parts import cells_by_group, claims_on, stored_fields
+from bridgecontract.heldout.measures.by_group import cells_by_group, claims_on, stored_fields
+from bridgecontract.heldout.measures.weighted_confusion import weighted_means
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
-from bridgecontract.heldout.weighted_confusion import weighted_means
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.evidence.confusion import (
     ConfusionPart,

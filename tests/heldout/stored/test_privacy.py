@@ -12,7 +12,7 @@ from bridgecontract.bounds.mean.sample import Padding, Sample
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
 from bridgecontract.bounds.shift.balls import RatioBall
 from bridgecontract.bounds.shift.confidence import ball_upper
-from bridgecontract.heldout import privacy
+from bridgecontract.heldout.stored import privacy
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
 from bridgecontract.rules.strata import remainders_of
 

@@ -13,10 +13,10 @@ from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.columns import refuse, role_of
 from bridgecontract.heldout.counting import Counted, Parts
-from bridgecontract.heldout.privacy import stratum_of
 from bridgecontract.heldout.request import REPEATS
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.source import Coded
+from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import COMPARATOR
 from bridgecontract.metrics.targets import Costs, ErrorRate, TargetLoss

@@ -11,9 +11,9 @@ from bridgecontract.bounds.mean.sample import Remainders, Sample
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census, census_of
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.privacy import stored_strata, with_safe_means
-from bridgecontract.heldout.score_bins import bin_names, bins_of
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shift.score_bins import bin_names, bins_of
+from bridgecontract.heldout.stored.privacy import stored_strata, with_safe_means
 from bridgecontract.heldout.tally import Bins, Tally
 from bridgecontract.metrics.metric import Loss, Mean, Outcomes
 from bridgecontract.metrics.targets import Score

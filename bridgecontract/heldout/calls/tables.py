@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any, cast
 
 from bridgecontract.base.errors import require
+from bridgecontract.heldout.calls.scores import SCORE_KEYWORDS, named_after, with_own_score
 from bridgecontract.heldout.columns import role_of
-from bridgecontract.heldout.deployment import with_deployment_table
 from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.keys import Keys, joined, keys_of
@@ -31,7 +31,7 @@ from bridgecontract.heldout.request import (
     second_model,
     with_own_loss,
 )
-from bridgecontract.heldout.scores import SCORE_KEYWORDS, named_after, with_own_score
+from bridgecontract.heldout.shift.deployment import with_deployment_table
 from bridgecontract.heldout.source import Chunk, Column, Source
 from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
 from bridgecontract.metrics.targets import OwnValue, Score

@@ -19,8 +19,8 @@ from bridgecontract.heldout.plan import Plan
 from bridgecontract.heldout.readers.arrays import Arrays, cells_of, headings_of, require_aligned
 from bridgecontract.heldout.readers.tables import open_table
 from bridgecontract.heldout.request import SCORES, Request, decisions_role
-from bridgecontract.heldout.score_bins import bin_names, bins_of
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shift.score_bins import bin_names, bins_of
 from bridgecontract.heldout.source import Cells, Chunk, Column, Source
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.records.evidence.shift import (

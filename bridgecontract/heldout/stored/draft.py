@@ -11,7 +11,7 @@ from bridgecontract.base.rounding import add_deltas, delta_of, round_down, split
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.limits import require_breakable
 from bridgecontract.heldout.request import claims_of
-from bridgecontract.heldout.stopping import is_anytime, require_anytime
+from bridgecontract.heldout.stored.anytime import is_anytime, require_anytime
 from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject

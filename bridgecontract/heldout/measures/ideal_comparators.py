@@ -8,10 +8,10 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Counter
-from bridgecontract.heldout.draft import Draft
-from bridgecontract.heldout.repeats import BayesCounter
+from bridgecontract.heldout.labels.repeated import BayesCounter
+from bridgecontract.heldout.measures.best_threshold import ThresholdCounter
 from bridgecontract.heldout.request import REPEATS, ROW_KEYWORDS, Request
-from bridgecontract.heldout.thresholds import ThresholdCounter
+from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, BEST_THRESHOLD
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate
 from bridgecontract.records.decision import Threshold

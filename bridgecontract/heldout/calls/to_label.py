@@ -10,17 +10,17 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.batch import Batch
+from bridgecontract.heldout.calls.predictions import chunk_of
+from bridgecontract.heldout.calls.tables import opened
 from bridgecontract.heldout.columns import Categories, Value, in_order, name_of
-from bridgecontract.heldout.completions import extremes_of, require_suited
 from bridgecontract.heldout.keys import keys_of
+from bridgecontract.heldout.labels.worst_case import extremes_of, require_suited
 from bridgecontract.heldout.plan import Plan, plan_of
-from bridgecontract.heldout.predictions import chunk_of
 from bridgecontract.heldout.readers.arrays import Arrays, headings_of
 from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request, scorers_of
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.source import Chunk, Coded, Source
 from bridgecontract.heldout.survey import Survey
-from bridgecontract.heldout.tables import opened
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.metrics.targets import Abstaining
 from bridgecontract.records.decision import MAX_NAMES

@@ -7,7 +7,7 @@ from bridgecontract.bounds.f1.difference import Agreement
 from bridgecontract.bounds.f1.macro import ClassCounts
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.parts import cells_by_group, claims_on, stored_fields
+from bridgecontract.heldout.measures.by_group import cells_by_group, claims_on, stored_fields
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.statistics import MacroF1

@@ -1,0 +1,1 @@
+"""What unlabeled rows from deployment show about a shift."""
