@@ -56,7 +56,7 @@ _NO_SPLIT = instead(lambda delta, shares: delta)
 MUTATIONS = [
     Mutation(
         "no union bound over claims",
-        "heldout.draft:split_delta",
+        "heldout.stored.draft:split_delta",
         _NO_SPLIT,
         "both sides together",
     ),
