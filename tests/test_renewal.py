@@ -52,6 +52,14 @@ CASES = {
         {"shift": bc.SubgroupMix()},
         {"groups": G, "deployment_groups": G[:400], "deployment_scores": P[:400]},
     ),
+    "amounts": (
+        {"target": bc.Costs(false_positive=1, false_negative=2, max_amount=2)},
+        {"amounts": 1.0 + Y},
+    ),
+    "missing labels": ({"missing_labels": "worst-case"}, {"comparator": OLD}),
+    "bayes": ({"comparator": "bayes", "limit": 0.5}, {"repeat_labels": Y, "challenger": OLD}),
+    "best threshold": ({"comparator": "best-threshold"}, {"groups": G}),
+    "anytime": ({"stopping": "anytime"}, {}),
     "queue": ({"target": bc.Queue(0.6), "limit": 0.5}, {}),
 }
 

@@ -21,7 +21,7 @@ from bridgecontract.cli.certify import (
 )
 from bridgecontract.cli.console import GATE_NOT_MET, OutputFile, emit
 from bridgecontract.contract import Contract, load
-from bridgecontract.records.monitor import MonitorState
+from bridgecontract.records.monitor import COLUMNS, MonitorState
 
 _Without = Annotated[
     list[str] | None,
@@ -141,8 +141,8 @@ def _taking(command: Callable[..., None], names: Iterable[str]) -> None:
     )
 
 
-_COLUMNS = [name for name, each in KEYWORDS.items() if each.panel in ("Columns", "Reading")]
-_taking(monitor, [*_COLUMNS, "comparator_threshold"])
+_READING = [name for name, each in KEYWORDS.items() if each.panel == "Reading"]
+_taking(monitor, [*COLUMNS, *_READING, "comparator_threshold"])
 _taking(
     renew,
     (name for name, p in inspect.signature(certify).parameters.items() if p.kind is p.KEYWORD_ONLY),

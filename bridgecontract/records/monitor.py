@@ -22,6 +22,11 @@ from bridgecontract.records.settings import Settings
 from bridgecontract.records.versioned import Versioned
 
 REMEMBERED_FILES = 400
+COLUMNS = (
+    *("label", "score", "loss", "metric", "comparator", "baseline"),
+    *("groups", "clusters", "counts", "sample_weight", "amounts", "ids"),
+)
+"""The keywords whose columns a claim's value can rest on. Others only tighten its bound."""
 
 
 class MonitorState(Versioned):

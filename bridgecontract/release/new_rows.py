@@ -21,16 +21,15 @@ from bridgecontract.heldout.request import (
 )
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.keywords import Options, TableOptions
-from bridgecontract.records.monitor import MonitorState
+from bridgecontract.records.keyword import keywords_of
+from bridgecontract.records.keywords import Options, ReadingOptions, TableOptions
+from bridgecontract.records.monitor import COLUMNS, MonitorState
 from bridgecontract.records.settings import Settings
 from bridgecontract.release.settings import KEYWORDS, acting_as, kept_by
 
 _WEIGHING = ("weight_by", "max_cluster_rows", "max_weight")
 _UNRECORDED = "comparator_threshold"
 """Version 0.1 did not store it, so a monitor of such a contract must be told."""
-
-_PANELS = ("Columns", "Reading")
 
 
 def for_reading(contract: ContractRecord) -> Settings | None:
@@ -39,11 +38,12 @@ def for_reading(contract: ContractRecord) -> Settings | None:
     values = {
         name: value
         for name, value in (settings.values or {}).items()
-        if name in KEYWORDS and name != COMPARATOR
-        if name in _WEIGHING or KEYWORDS[name].panel in (*_PANELS, "Decision")
+        if name in KEYWORDS and KEYWORDS[name].needs in (None, *COLUMNS)
+        if name in _WEIGHING or KEYWORDS[name].panel in ("Reading", "Decision")
     }
     needs = [name for name in settings.needs or () if name == _UNRECORDED]
-    kept = Settings(values=values or None, headings=settings.headings, needs=needs or None)
+    headings = {name: each for name, each in (settings.headings or {}).items() if name in COLUMNS}
+    kept = Settings(values=values or None, headings=headings or None, needs=needs or None)
     return None if kept == Settings() else kept
 
 
@@ -108,7 +108,7 @@ def _keywords(
         require(name in given, f"the contract does not record {name}=. Give it with the rows")
     for name in given:
         require(
-            name in unknown or (name in KEYWORDS and KEYWORDS[name].panel in _PANELS),
+            name in (*unknown, *COLUMNS, *keywords_of(ReadingOptions)),
             f"{name}= does not apply: a monitor takes columns, and the contract settles the rest",
         )
     keywords = {**stored, **headings, **given}

@@ -114,7 +114,7 @@ class Measured:
         seen, own = on(self._held_out.astype(float)), rows.estimate
         if (seen is None) != (own is None) or not math.isclose(seen or 0, own or 0, rel_tol=1e-9):
             return None
-        values = top[bottom > 0] / bottom[bottom > 0]
+        values, reach = top[bottom > 0] / bottom[bottom > 0], claim.ends(self.context.decision)
         counted = shares.flagged_rates(self._held_out, self._deployed)
         rates = [Flagged(*(round(n * query.row_factor) for n in each)) for each in counted[:2]]
         positives = shares_of(self.mixture, self.context.decision)[self._names[1]]
@@ -126,7 +126,7 @@ class Measured:
             )
             ends = signed * values
             value = turned(side * min(max(found, ends.min()), ends.max()))
-            return side * pad_up(side * value)
+            return side * min(pad_up(side * value), max(signed * end for end in reach))
 
         delta, contract = add_deltas(reading.charges.values()), query.contract
         claims = len(contract.claims) if contract.testing == "all-must-pass" else 1

@@ -3,6 +3,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import bridgecontract as bc
@@ -230,3 +231,33 @@ def test_a_state_without_its_decision_takes_rows_once_it_has_its_contract(tmp_pa
     assert bc.Monitor.load(path, contract).update(1 - Y, P)
     bc.Monitor.load(SAMPLE).save(path)
     assert json.loads(path.read_text()) == json.loads(SAMPLE.read_text())
+
+
+def test_a_table_needs_only_the_columns_that_the_claim_rests_on():
+    rows = pd.DataFrame({"y": Y, "p": P, "again": Y, "old": OLD})
+    contract = bc.certify_table(
+        rows,
+        label="y",
+        score="p",
+        repeat_labels="again",
+        challenger="old",
+        comparator="bayes",
+        shift=bc.NoShift(),
+    )
+    monitor = bc.Monitor(contract, claim=1)
+    assert not monitor.update_table(rows[["y", "p"]])
+    assert monitor.state.rows == 3000
+
+
+def test_amounts_and_judged_scores_are_read_as_they_were_certified():
+    target = bc.Costs(false_positive=1, false_negative=1, max_amount=2)
+    contract = bc.certify_predictions(Y, P, 0.4, target=target, amounts=W, shift=bc.NoShift())
+    from_rows, from_values = bc.Monitor(contract), bc.Monitor(contract)
+    with pytest.raises(bc.InputError, match="amounts"):
+        from_rows.update(Y, P)
+    from_rows.update(Y, P, amounts=W)
+    from_values.update(WRONG * W)
+    assert from_rows.evidence == pytest.approx(from_values.evidence)
+    gold = np.where(np.arange(3000) % 5, np.nan, P)
+    judged = bc.certify_scores(gold, judge=OLD, shift=bc.NoShift())
+    assert bc.Monitor(judged).update(P / 2, ids=np.arange(3000))

@@ -193,3 +193,10 @@ def test_regret_against_the_best_threshold_is_carried(options):
     result = measured(comparator="best-threshold", **options, **scores).evaluate()
     assert (result.verdict, result.confidence >= 0.95) == ("certified", True)
     assert result.claims[0].unshifted_bound < result.bound <= result.claims[1].bound
+
+
+def test_a_class_without_rows_leaves_the_worst_value_and_no_more():
+    rows = {"shift": bc.LabelShift(), "deployment_scores": [0, 1]}
+    claims = [bc.Claim("risk"), bc.Claim("precision")]
+    result = bc.certify_predictions([0] * 50, [0] * 50, claims=claims, **rows).evaluate()
+    assert [each.bound for each in result.claims] == [1, 0]
