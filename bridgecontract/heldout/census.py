@@ -1,8 +1,9 @@
 """Who the rows are: how many in each group, class and cluster, and their mean losses."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,18 +11,35 @@ from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.sample import MAX_ROWS
 from bridgecontract.heldout.batch import require_few_groups
-from bridgecontract.heldout.counting import Counted, Parts
+from bridgecontract.heldout.counting import Counted, Parts, by_shard
 from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.names import ValueFault, require_one_spelling
 from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.tally import Tally
+from bridgecontract.heldout.shards import CLUSTER, Shards
+from bridgecontract.heldout.suspects import suspects_among
+from bridgecontract.heldout.tally import Tally, joined
 from bridgecontract.metrics.targets import Constant, CostMatrix, Regression
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import Observed
 from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
 
 CENSUS, _LABELS, _WEIGHT = "census", "values of the labels", "weight"
-_AMOUNT = "amount"
+_AMOUNT, _CLUSTERS, _SUSPECTS = "amount", "clusters", "suspects"
+
+
+class OverClusters(Protocol):
+    """A measure that adds up some values in each cluster."""
+
+    def per_cluster(self, clusters: Tally, census: "Census") -> Tally:
+        """What it keeps of some whole clusters, which `Census.of_clusters` adds up."""
+
+
+@dataclass(frozen=True)
+class ClusterSum:
+    """The name of one such sum."""
+
+    measure: OverClusters
+    name: str
 
 
 def census_of(rows: Scored, per_row: Mapping[Hashable, Floats]) -> Parts:
@@ -32,7 +50,7 @@ def census_of(rows: Scored, per_row: Mapping[Hashable, Floats]) -> Parts:
             _WEIGHT: batch.weights
         }
     clusters = None if batch.clusters is None else identities(batch.clusters)
-    keys = {"cluster": clusters, "group": batch.groups, "label": rows.label_key}
+    keys = {CLUSTER: clusters, "group": batch.groups, "label": rows.label_key}
     sums = {name: v if batch.counts is None else v * batch.counts for name, v in per_row.items()}
     return {CENSUS: Tally.of(keys, batch.counts, sums=sums)}
 
@@ -57,26 +75,48 @@ class Census:
 
     def __init__(self, counted: Counted) -> None:
         self.counted, self.options = counted, counted.request.options
-        self.tally: Tally = counted[CENSUS]
+        self.row_cap = self.options.get("max_cluster_rows")
+        """Present when clusters are weighted by their rows."""
+        self.is_clustered = isinstance(cells := counted[CENSUS], Shards)
+        self.of_clusters = by_shard(cells, self._finished) if self.is_clustered else {}
+        self.tally: Tally = self.of_clusters.get(CENSUS, cells)
+        """The rows of each group and class, with sums in which each unit has its weight."""
+        self.clusters: Tally | None = self.of_clusters.get(_CLUSTERS)
+        """How many there are in each group."""
         self.rows = int(self.tally.rows.sum(dtype=float))
         require(self.rows, "every count is 0, so there are no rows")
         require(self.rows <= MAX_ROWS, f"counts add up to more than the limit of {MAX_ROWS:.0e}")
-        self.row_cap = self.options.get("max_cluster_rows")
-        """Present when clusters are weighted by their rows."""
         self.groups = self._groups()
 
-    @cached_property
-    def clusters(self) -> Tally | None:
-        """One cell for each cluster, with its group and its sums."""
-        if "cluster" not in self.tally.keys:
-            return None
-        return self.tally.merged(*(name for name in self.tally.keys if name != "label"))
+    @property
+    def suspects(self) -> Tally:
+        """The clusters that could break a declaration, in order."""
+        return joined(self.of_clusters[_SUSPECTS]).merged()
+
+    def _finished(self, cells: Tally) -> Parts:
+        """All that is needed of some whole clusters, in tallies that do not grow with them."""
+        named = [name for name in cells.sums if isinstance(name, ClusterSum)]
+        places = {name: key for name, key in cells.keys.items() if name != "label"}
+        clusters, cluster = Tally(places, cells.counts, {n: cells.sums[n] for n in named}).runs()
+        sums = {name: each for name, each in cells.sums.items() if name not in named}
+        if not self.row_cap:
+            shares = 1 / clusters.rows[cluster]
+            sums = {name: shares * each for name, each in ({_WEIGHT: cells.rows} | sums).items()}
+        keys = {name: key for name, key in cells.keys.items() if name != CLUSTER}
+        units = np.ones(len(clusters), np.int64)
+        measures = dict.fromkeys(name.measure for name in named)
+        return {
+            CENSUS: replace(cells, keys=keys, sums=sums).merged(),
+            _CLUSTERS: Tally.of({"group": clusters.keys.get("group")}, units).merged(),
+            _SUSPECTS: [suspects_among(clusters)],
+            **{each: each.per_cluster(clusters, self).merged() for each in measures},
+        }
 
     @cached_property
     def decision(self) -> Decision:
         plan, target = self.counted.plan, self.counted.request.target
         unit = "row"
-        if self.clusters is not None:
+        if self.is_clustered:
             unit = f"cluster ({'weighted by its rows' if self.row_cap else 'each counts equally'})"
         named = ("model_class", "reference", "deployment", "words")
         return Decision.from_data(
@@ -105,14 +145,10 @@ class Census:
     @cached_property
     def observed(self) -> Observed:
         """The mean losses that a contract shows for comparison."""
-        tally, weights = self.tally, np.ones(len(self.tally))
-        if self.clusters is not None and not self.row_cap:
-            cluster = np.cumsum(np.diff(tally.column("cluster"), prepend=0) != 0)
-            weights = 1 / np.bincount(cluster, tally.rows)[cluster]
-        models = range(len(self.counted.plan.actors))
-        masses = weights * tally.sums.get(_WEIGHT, tally.rows)
-        model, *rivals = (_short(weights @ tally.sums[k] / masses.sum()) for k in models)
-        stakes = weights * tally.sums[_AMOUNT] if _AMOUNT in tally.sums else masses
+        tally, models = self.tally, range(len(self.counted.plan.actors))
+        masses = tally.sums.get(_WEIGHT, tally.rows * 1.0)
+        model, *rivals = (_short(tally.sums[k].sum() / masses.sum()) for k in models)
+        stakes = tally.sums.get(_AMOUNT, masses)
         constant = self._constant(stakes) if stakes.any() else None
         return Observed(
             model=model,

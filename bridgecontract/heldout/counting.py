@@ -16,6 +16,7 @@ from bridgecontract.heldout.names import ValueFault
 from bridgecontract.heldout.plan import Plan, plan_of
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shards import CLUSTER, Shards
 from bridgecontract.heldout.source import Chunk, Source
 from bridgecontract.heldout.survey import Survey
 from bridgecontract.heldout.tally import Pile, Tally
@@ -128,15 +129,38 @@ def _added(
     outcomes: Iterable[tuple[Survey, Plan | None, Parts]],
 ) -> tuple[Survey, set[Plan | None], Parts]:
     total: Survey | None = None
-    plans, piles, others = set(), dict[Hashable, Pile](), dict[Hashable, Any]()
+    plans, sums = set(), Sums()
     for survey, plan, parts in outcomes:
         total = survey if total is None else total + survey
         plans.add(plan)
-        for name, part in parts.items() if len(plans) == 1 else ():
-            if isinstance(part, Tally):
-                piles.setdefault(name, Pile()).add(part)
-            else:
-                others[name] = others[name] + part if name in others else part
+        if len(plans) == 1:
+            sums.add(parts)
     if total is None:
         raise InputError("the table has no rows")
-    return total, plans, others | {name: pile.total() for name, pile in piles.items()}
+    return total, plans, sums.total()
+
+
+class Sums:
+    """Adds up parts by their names. A tally of clusters comes out as `Shards`."""
+
+    def __init__(self) -> None:
+        self._sums: dict[Hashable, Any] = {}
+
+    def add(self, parts: Parts) -> None:
+        sums = self._sums
+        for name, part in parts.items():
+            if isinstance(part, Tally):
+                sums.setdefault(name, Shards() if CLUSTER in part.keys else Pile()).add(part)
+            else:
+                sums[name] = sums[name] + part if name in sums else part
+
+    def total(self) -> Parts:
+        return {name: s.total() if isinstance(s, Pile) else s for name, s in self._sums.items()}
+
+
+def by_shard(shards: Shards, finish: Callable[[Tally], Parts]) -> Parts:
+    """The second stage for clusters: add up what `finish` takes from the cells of each shard."""
+    sums = Sums()
+    for parts in shards.map(finish):
+        sums.add(parts)
+    return sums.total()

@@ -55,6 +55,8 @@ class Tally:
     def __len__(self) -> int:
         for key in self.keys.values():
             return len(_codes(key))
+        if self.counts is not None:
+            return len(self.counts)
         return len(self.bins.top if self.bins else next(iter(self.sums.values())))
 
     @property
@@ -80,6 +82,18 @@ class Tally:
             tally = replace(tally, dropped_bits=max(32, tally.dropped_bits + 2))._grouped()
         return tally
 
+    def runs(self) -> tuple[Self, Ints]:
+        """`merged` for cells that are in order and have no bins, and where each of them went."""
+        is_new = np.zeros(len(self), bool)
+        is_new[:1] = True
+        for codes in map(_codes, self.keys.values()):
+            is_new[1:] |= codes[1:] != codes[:-1]
+        index, firsts = np.cumsum(is_new) - 1, np.flatnonzero(is_new)
+        keys = {name: _picked(key, firsts) for name, key in self.keys.items()}
+        sums = {name: np.bincount(index, column) for name, column in self.sums.items()}
+        counts = np.bincount(index, self.counts).astype(np.int64)
+        return replace(self, keys=keys, counts=counts, sums=sums), index
+
     def where(self, cells: Any) -> Self:
         """The cells that a mask or an index picks."""
         return replace(
@@ -91,11 +105,11 @@ class Tally:
         )
 
     def shrunk(self) -> Self:
-        """Merged where that needs no sorting, and is sure to save room."""
+        """Merged where that needs no sorting, and is likely to save room."""
         if self.bins is not None and len(self) <= EXACT_ROWS:
             return self
         cells = math.prod(map(_width, self.keys.values()))
-        return self.merged() if cells <= len(self) // 2 else self
+        return self.merged() if cells <= 2 * len(self) else self
 
     def _grouped(self) -> Self:
         if not len(self):
@@ -126,7 +140,7 @@ class Tally:
             function.at(found, index, column)
             return found
 
-        def joined(bins: Bins) -> Bins:
+        def pooled(bins: Bins) -> Bins:
             top = extreme(np.maximum, bins.top, -np.inf)
             rise = top[index] - bins.top
             shortfall = added(rise if self.counts is None else bins.shortfall + rise * self.counts)
@@ -139,7 +153,7 @@ class Tally:
                 self.keys.items(), ranked, places, strict=False
             )
         }
-        bins = self.bins and joined(self.bins)
+        bins = self.bins and pooled(self.bins)
         sums = {name: added(column) for name, column in self.sums.items()}
         return replace(
             self, keys=keys, counts=counts[filled].astype(np.int64), sums=sums, bins=bins
@@ -171,30 +185,32 @@ class Pile:
     def add(self, part: Tally) -> None:
         self._parts.append(part)
         if sum(map(len, self._parts)) > self._room:
-            self._parts = [self._whole().merged()]
+            self._parts = [joined(self._parts).merged()]
             self._room = max(_PILED_CELLS, 3 * len(self._parts[0]))
 
     def total(self) -> Tally:
         """Merged, but for scores that are few enough: their reader sorts them more cheaply."""
-        whole = self._whole()
+        whole = joined(self._parts)
         if whole.dropped_bits != 0 or len(whole) > MAX_SCORE_CELLS:
             return whole.merged()
         return whole if whole.counts is None else whole.where(whole.counts > 0)
 
-    def _whole(self) -> Tally:
-        first, parts = self._parts[0], self._parts
-        if len(parts) == 1:
-            return first
-        bins = [part.bins for part in parts if part.bins]
-        dropped = [part.dropped_bits for part in parts if part.dropped_bits is not None]
-        counted = any(part.counts is not None for part in parts)
-        return Tally(
-            {name: _joined([part.keys[name] for part in parts]) for name in first.keys},
-            np.concatenate([part.rows for part in parts]) if counted else None,
-            {name: np.concatenate([part.sums[name] for part in parts]) for name in first.sums},
-            Bins(*map(np.concatenate, zip(*bins, strict=True))) if bins else None,
-            max(dropped, default=None),
-        )
+
+def joined(parts: Sequence[Tally]) -> Tally:
+    """The cells of all the parts, not yet merged."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    bins = [part.bins for part in parts if part.bins]
+    dropped = [part.dropped_bits for part in parts if part.dropped_bits is not None]
+    counted = any(part.counts is not None for part in parts)
+    return Tally(
+        {name: _joined([part.keys[name] for part in parts]) for name in first.keys},
+        np.concatenate([part.rows for part in parts]) if counted else None,
+        {name: np.concatenate([part.sums[name] for part in parts]) for name in first.sums},
+        Bins(*map(np.concatenate, zip(*bins, strict=True))) if bins else None,
+        max(dropped, default=None),
+    )
 
 
 def _codes(key: Key) -> NDArray[Any]:
@@ -208,6 +224,8 @@ def _picked(key: Key, cells: Any) -> Key:
 def _joined(keys: Sequence[Any]) -> Key:
     if not isinstance(keys[0], Categories):
         return np.concatenate(keys)
+    if all(key.values == keys[0].values for key in keys):
+        return Categories(np.concatenate([key.codes for key in keys]), keys[0].values)
     values = in_order(value for key in keys for value in key.values)
     position = {value: code for code, value in enumerate(values)}
     lookups = (np.array([position[value] for value in key.values], np.int32) for key in keys)

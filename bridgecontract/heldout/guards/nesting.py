@@ -10,9 +10,10 @@ from scipy import sparse
 from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.heldout.census import Census
-from bridgecontract.heldout.counting import Counted, Parts
+from bridgecontract.heldout.counting import Counted, Parts, by_shard
 from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shards import CLUSTER, Shards
 from bridgecontract.heldout.tally import Tally
 
 
@@ -28,7 +29,7 @@ class Crossings:
         return {
             pair: Tally.of(
                 {"own": batch.attributes[role(pair[0])], "other": batch.attributes[role(pair[1])]}
-                | {"cluster": clusters},
+                | {CLUSTER: clusters},
                 batch.counts,
             )
             for pair in self.pairs
@@ -43,7 +44,7 @@ def require_hidden(censuses: Mapping[str, Census], count: Callable[[Crossings], 
         return
     counted = count(Crossings(pairs))
     for own, other in pairs:
-        if (group := _exposed(counted[own, other])) is not None:
+        if (group := _exposed(_units(counted[own, other]))) is not None:
             raise InputError(
                 f"the group {group!r} of {own} is too small to show, but the groups of {own} lie "
                 f"within those of {other}, so their totals would give its rows away. Merge it with "
@@ -53,8 +54,18 @@ def require_hidden(censuses: Mapping[str, Census], count: Callable[[Crossings], 
 
 def _has_small_group(census: Census) -> bool:
     units = census.tally if census.clusters is None else census.clusters
-    sizes = np.bincount(units.column("group"), units.rows if census.clusters is None else None)
+    sizes = np.bincount(units.column("group"), units.rows)
     return bool(((sizes > 0) & (sizes < CROWD)).any())
+
+
+def _units(crossed: Tally | Shards) -> Tally:
+    """The rows in each pair of groups, or else the clusters."""
+
+    def counted(cells: Tally) -> Parts:
+        return {CLUSTER: Tally({name: cells.keys[name] for name in ("own", "other")}, None)}
+
+    units: Tally = by_shard(crossed, counted)[CLUSTER] if isinstance(crossed, Shards) else crossed
+    return units
 
 
 def _exposed(cells: Tally) -> str | None:
@@ -63,7 +74,7 @@ def _exposed(cells: Tally) -> str | None:
     A block is a set of groups of each attribute that hold the same rows, but for the small groups.
     """
     names, own, other = cells.categories("own").names, cells.column("own"), cells.column("other")
-    units = np.ones(len(cells)) if "cluster" in cells.keys else cells.rows
+    units = cells.rows
     is_small = np.bincount(own, units)[own] < CROWD
     others, nodes = len(names) + other, len(names) + int(other.max()) + 1
     shown = (units[~is_small], (own[~is_small], others[~is_small]))

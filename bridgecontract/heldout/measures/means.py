@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.bounds.mean.remainders import added_remainders
 from bridgecontract.bounds.mean.sample import Remainders, Sample
 from bridgecontract.bounds.mean.summary import summarize
-from bridgecontract.heldout.census import Census, census_of
+from bridgecontract.heldout.census import Census, ClusterSum, census_of
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.shift.score_bins import bin_names, bins_of
 from bridgecontract.heldout.stored.privacy import stored_strata, with_safe_means
-from bridgecontract.heldout.tally import Bins, Tally
+from bridgecontract.heldout.tally import Bins, Key, Tally
 from bridgecontract.metrics.metric import Loss, Mean, Outcomes
 from bridgecontract.metrics.targets import Score
 from bridgecontract.records.evidence.held_out import HeldOutMean
@@ -41,10 +42,10 @@ class MeanMeasure:
         if batch.clusters is not None:
             counts = ~np.isnan(values)
             totals = np.where(counts, values, 0.0)
-            return census_of(rows, {(self, "total"): totals, (self, "rows"): counts * 1.0})
+            sums = {"total": totals, "rows": counts * 1.0}
+            return census_of(rows, {ClusterSum(self, name): each for name, each in sums.items()})
         if batch.weights is not None:
-            cells = {"group": batch.groups, "value": values, "weight": batch.weights}
-            return {self: Tally.of(cells, batch.counts)}
+            return {self: _binned(batch.groups, batch.counts, values, batch.weights)}
         classes = len(rows.plan.classes.names) if rows.plan.classes else 0
         by_label = _splits_by_label(classes, 1, request.options.get("shift"))
         keys = {"group": batch.groups, "label": rows.label_key if by_label else None}
@@ -58,15 +59,10 @@ class MeanMeasure:
             self.metric.outcomes(census.decision),
             census.options.get("max_weight"),
         )
-        cap = max_weight and float(max_weight)
+        cap = self._weight_cap(census)
         if cap or census.clusters is not None:
             outcomes = replace(outcomes, support=None)
-        if census.clusters is None:
-            units: Tally = census.counted[self]
-        else:
-            if cap or census.row_cap or outcomes.conditional:
-                cap = (census.row_cap or 1) * (cap or 1)
-            units = self._per_cluster(census.clusters, outcomes, census.row_cap)
+        units: Tally = (census.of_clusters or census.counted.parts)[self]
         classes, groups = census.class_names, census.groups or (None,)
         by_label = "label" in units.keys and _splits_by_label(
             len(classes), len(groups), census.options.get("shift")
@@ -89,21 +85,40 @@ class MeanMeasure:
             ratio_bound="tangent",
             clustered=None if census.clusters is None else True,
             sample_weighted=True if max_weight else None,
-            weight_cap=cap and float(cap),
+            weight_cap=cap,
             observed=census.observed if is_headline else None,
             **fields,
         )
         return with_safe_means(evidence)
 
-    def _per_cluster(self, clusters: Tally, outcomes: Outcomes, row_cap: int | None) -> Tally:
+    def per_cluster(self, clusters: Tally, census: Census) -> Tally:
         """Each cluster's mean, weighted by its rows that count, or by their share of it."""
-        rows = clusters.sums[self, "rows"]
+        outcomes = self.metric.outcomes(census.decision)
+        totals, rows = (clusters.sums[ClusterSum(self, name)] for name in ("total", "rows"))
         with np.errstate(invalid="ignore"):
-            means = np.clip(clusters.sums[self, "total"] / rows, outcomes.low, outcomes.high)
-        weights = rows if row_cap else rows / clusters.rows
-        return Tally.of(
-            {"group": clusters.keys.get("group"), "value": means, "weight": weights}, None
-        )
+            means = np.clip(totals / rows, outcomes.low, outcomes.high)
+        weights = None
+        if self._weight_cap(census):
+            weights = rows if census.row_cap else rows / clusters.rows
+        return _binned(clusters.keys.get("group"), None, means, weights)
+
+    def _weight_cap(self, census: Census) -> float | None:
+        """The most that a unit can weigh. None if all weigh the same."""
+        max_weight, row_cap = census.options.get("max_weight"), census.row_cap
+        is_share = census.is_clustered and self.metric.outcomes(census.decision).conditional
+        if not (max_weight or row_cap or is_share):
+            return None
+        return (row_cap or 1) * float(max_weight or 1)
+
+
+def _binned(
+    groups: Key | None, counts: Ints | None, values: Floats, weights: Floats | None
+) -> Tally:
+    """A unit that the metric leaves out has the weight 0, and a value that widens no bin."""
+    if weights is not None and (left_out := np.isnan(values)).any():
+        stand_in = 0.0 if left_out.all() else values[left_out.argmin()]
+        values, weights = np.where(left_out, stand_in, values), np.where(left_out, 0.0, weights)
+    return Tally.of_values({"group": groups, "weight": weights}, counts, values)
 
 
 def _splits_by_label(classes: int, groups: int, shift: object) -> bool:
@@ -131,11 +146,12 @@ def _strata(units: Tally, groups: int, labels: int) -> dict[int, Tally]:
 def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sample:
     """A cell stands at the greatest value in it, and the summary keeps what that adds."""
     values = cells.column("value") if cells.bins is None else cells.bins.top
-    kept = cells.where(~np.isnan(values))
+    is_kept = cells.column("weight") > 0 if weight_cap else ~np.isnan(values)
+    kept = cells.where(is_kept)
     # A sum of weights may pass their cap by its rounding.
     weights = np.minimum(kept.column("weight"), weight_cap) if weight_cap else None
     sample = summarize(
-        values[~np.isnan(values)],
+        values[is_kept],
         low=outcomes.low,
         high=outcomes.high,
         support=outcomes.support,
@@ -147,12 +163,14 @@ def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sampl
     return replace(
         sample,
         excluded=int(cells.rows.sum()) - sample.n,
-        remainders=kept.bins and _remainders(kept.bins),
+        remainders=kept.bins and _remainders(kept.bins, weights),
     )
 
 
-def _remainders(bins: Bins) -> Remainders | None:
+def _remainders(bins: Bins, weights: Floats | None) -> Remainders | None:
     """In one cell, the squares of what was added sum to at most its total times the largest."""
-    largest, totals = bins.top - bins.bottom, bins.shortfall
-    whole = Remainders(totals.sum(), float(totals @ largest), float(largest.max(initial=0)))
+    largest, scale = bins.top - bins.bottom, 1.0 if weights is None else weights
+    totals = scale * bins.shortfall
+    squares = float(totals @ (scale * largest))
+    whole = Remainders(totals.sum(), squares, float(largest.max(initial=0)))
     return added_remainders([whole])

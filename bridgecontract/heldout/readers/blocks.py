@@ -1,19 +1,17 @@
 """A table that is read block by block in this process, while threads work on the blocks."""
 
-import os
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from bridgecontract.base.errors import InputError
+from bridgecontract.base.threads import in_threads
 from bridgecontract.heldout.readers.cells import typed_cells
 from bridgecontract.heldout.readers.headings import totals_word
 from bridgecontract.heldout.readers.spelling import Points, Spelling
@@ -26,10 +24,6 @@ from bridgecontract.heldout.source import (
     Outcome,
     RowError,
 )
-
-Item = TypeVar("Item")
-
-MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -96,7 +90,7 @@ def map_blocks(
     if (first := next(filled, None)) is None:
         return
     spelling = Spelling(columns, first.arrays, decimal, first.points) if first.is_text else None
-    yield from _in_threads(partial(_apply, work, columns, spelling), chain([first], filled))
+    yield from in_threads(partial(_apply, work, columns, spelling), chain([first], filled))
 
 
 def _apply(
@@ -109,19 +103,3 @@ def _apply(
         return work(block, block.chunk(columns, spelling))
     except RowError as error:
         raise block.refusal(error, columns) from None
-
-
-def _in_threads(work: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """Like `Executor.map`, but it reads only a few items ahead."""
-    threads = min(os.cpu_count() or 1, MAX_THREADS)
-    pending: deque[Future[Outcome]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
