@@ -35,7 +35,7 @@ _SLOT_BITS = 12
 
 
 class Shards:
-    """A growing sum of tallies whose keys are the cluster and some categories."""
+    """A growing sum of tallies that have the cluster among their keys."""
 
     def __init__(self) -> None:
         self._held: list[Tally] = []
@@ -61,13 +61,17 @@ class Shards:
             spilled.write(self._held.pop())
         return in_threads(lambda slots: finish(spilled.read(*slots)), spilled.shards())
 
+    def whole(self) -> Tally:
+        """All the cells, for work that needs every cluster at once."""
+        return joined(list(self.map(lambda cells: cells))).merged()
+
 
 class _Spill:
     """Runs of cells on disk, each in the order of its slots, and one column after another."""
 
     def __init__(self, like: Tally) -> None:
         self._sums = list(like.sums)
-        self._categories = [name for name in like.keys if name != CLUSTER]
+        self._kinds = {name: like.column(name).dtype for name in like.keys}
         self._codes: dict[str, dict[Value, int]] = defaultdict(dict)
         self._runs: list[tuple[Ints, list[tuple[int, np.dtype[Any]]]]] = []
         """Where each slot starts among a run's cells, and the place and type of each column."""
@@ -84,8 +88,7 @@ class _Spill:
         slots = (hashes >> np.uint64(64 - _SLOT_BITS)).astype(np.uint16)
         order, sizes = np.argsort(slots, kind="stable"), np.bincount(slots, None, 2**_SLOT_BITS)
         columns = [
-            cells.column(CLUSTER),
-            *(self._coded(name, cells.categories(name)) for name in self._categories),
+            *(self._coded(name, cells.keys[name]) for name in self._kinds),
             cells.rows,
             *(cells.sums[name] for name in self._sums),
         ]
@@ -120,8 +123,10 @@ class _Spill:
         self._file.seek(place + start * kind.itemsize)
         return np.frombuffer(self._file.read(size * kind.itemsize), kind)
 
-    def _coded(self, name: str, column: Categories) -> NDArray[Any]:
+    def _coded(self, name: str, column: Key) -> NDArray[Any]:
         """Runs list different categories, so on disk each has the place where it was first seen."""
+        if not isinstance(column, Categories):
+            return column
         known = self._codes[name]
         lookup = [known.setdefault(value, len(known)) for value in column.values]
         return np.array(lookup, np.int32)[column.codes]
@@ -137,9 +142,12 @@ class _Spill:
 
     def _tally(self, pieces: list[list[NDArray[Any]]]) -> Tally:
         columns = map(np.concatenate, zip(*pieces, strict=True))
-        keys: dict[str, Key] = {CLUSTER: next(columns).astype(np.int64, copy=False)}
-        for name, ordered in self._ordered.items():
-            keys[name] = Categories(ordered.codes[next(columns)], ordered.values)
+        keys: dict[str, Key] = {}
+        for name, kind in self._kinds.items():
+            if (ordered := self._ordered.get(name)) is not None:
+                keys[name] = Categories(ordered.codes[next(columns)], ordered.values)
+            else:
+                keys[name] = next(columns).astype(np.int64 if kind.kind in "iu" else kind)
         counts = next(columns).astype(np.int64)
         sums = {name: next(columns).astype(np.float64, copy=False) for name in self._sums}
         return Tally(keys, counts, sums)

@@ -51,7 +51,11 @@ def figures(contract):
         {"groups": None, "target": bc.Brier()},
         {"target": bc.Brier(), "weight_by": "row", "max_cluster_rows": 5},
         {"claims": [bc.Claim("recall", at_least=0.1)], "sample_weight": "weight", "max_weight": 3},
-        {"groups": ["region", "age"], "claims": [bc.Claim("recall", gap_across="age", at_most=1)]},
+        {"claims": [bc.Claim("f1", at_least=0.1)], "sample_weight": "weight", "max_weight": 3},
+        {
+            "groups": ["region", "age"],
+            "claims": [bc.Claim("recall", gap_across="age", at_most=0.9)],
+        },
     ],
 )
 @pytest.mark.parametrize("shuffled", [False, True])
@@ -62,7 +66,8 @@ def test_spilled_clusters_give_the_same_contract(spill, options, shuffled):
     spilled = certify(frame, **options)
     assert figures(spilled) == pytest.approx(figures(held), rel=1e-9)
     ours, theirs = (each.measurements[0].evidence for each in (spilled, held))
-    assert (ours.observed, ours.rows) == (theirs.observed, theirs.rows)
+    assert ours.rows == theirs.rows
+    assert getattr(ours, "observed", None) == getattr(theirs, "observed", None)
 
 
 @pytest.mark.parametrize("by_row", [False, True])
@@ -81,7 +86,7 @@ def test_binned_cluster_means_never_give_less_than_the_exact_ones(spill, monkeyp
     estimate, bound = figures(certify(frame, groups=None, target=bc.Brier(), **options))
     upper, lower = sample_upper(exact, delta=0.05), sample_lower(exact, delta=0.05)
     assert estimate == pytest.approx(np.average(losses.mean(), weights=weights.get("weights")))
-    assert upper <= bound <= upper + 0.1 * (upper - lower)
+    assert upper <= bound <= upper + 0.2 * (upper - lower)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from bridgecontract.heldout.guards.ids import IdGuard
 from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shards import CLUSTER
 from bridgecontract.heldout.source import Source
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import Mean
@@ -50,10 +51,11 @@ def units_of(source: Source, request: Request, claim: Claim, decision: Decision)
         f"the contract's decision is {theirs.kind}, but these outputs would be read as "
         f"{ours.kind}. Pass them in the form that was certified, such as the predicted classes",
     )
-    cells: Tally = census.counted[counter]
+    cells = census.counted[counter]
     if census.clusters is None:
         return Units(cells.column("value"), cells.rows, cells.column("weight"))
     cluster_clauses(census)
+    cells = cells.whole()
     cells = cells.where(cells.sums["weight"] > 0)
     weights, outcomes = cells.sums["weight"], metric.outcomes(decision)
     means = np.clip(cells.sums["total"] / weights, outcomes.low, outcomes.high)
@@ -78,4 +80,4 @@ class _Values:
             return {self: cells.where(counted)}
         weights = weights * counted * (1 if batch.counts is None else batch.counts)
         sums = {"weight": weights, "total": weights * np.nan_to_num(values)}
-        return {self: Tally.of({"cluster": identities(batch.clusters)}, batch.counts, sums=sums)}
+        return {self: Tally.of({CLUSTER: identities(batch.clusters)}, batch.counts, sums=sums)}

@@ -11,6 +11,7 @@ from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.measures.by_group import cells_by_group, claims_on, stored_fields
 from bridgecontract.heldout.measures.weighted_confusion import weighted_means
 from bridgecontract.heldout.scored import Scored
+from bridgecontract.heldout.shards import CLUSTER
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.evidence.confusion import (
@@ -38,10 +39,12 @@ class ConfusionMeasure:
         batch = rows.batch
         clusters = None if batch.clusters is None else identities(batch.clusters)
         keys = {"group": batch.groups, "label": labels, "cell": cell}
-        return {self: Tally.of(keys | {"cluster": clusters, "weight": batch.weights}, batch.counts)}
+        return {
+            self: Tally.of({CLUSTER: clusters} | keys | {"weight": batch.weights}, batch.counts)
+        }
 
     def evidence(self, census: Census, **fields: Any) -> HeldOutConfusion | HeldOutWeightedMeans:
-        if census.counted[self].keys.keys() & {"cluster", "weight"}:
+        if census.is_clustered or "weight" in census.counted[self].keys:
             return weighted_means(self.metric, census.counted[self], census, **fields)
         parts = dict(cells_by_group(census.counted[self], census))
         classes = 2 if isinstance(self.metric, Quotient) else len(census.class_names)

@@ -1,6 +1,6 @@
 """Measuring a confusion-matrix metric on clusters or weighted rows, as a few weighted means."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.counting import Parts, by_shard
 from bridgecontract.heldout.measures.by_group import claims_on
+from bridgecontract.heldout.shards import CLUSTER, Shards
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
@@ -21,7 +23,7 @@ _EVERY_CELL = 2**30
 
 
 def weighted_means(
-    metric: Quotient | BalancedAccuracy, cells: Tally, census: Census, **fields: Any
+    metric: Quotient | BalancedAccuracy, cells: Tally | Shards, census: Census, **fields: Any
 ) -> HeldOutWeightedMeans:
     """From the cells of `ConfusionMeasure`, which keep clusters and weights apart."""
     require(
@@ -31,21 +33,27 @@ def weighted_means(
     heaviest = np.max(metric.tables) if isinstance(metric, Quotient) else 1
     cap = float(heaviest * (census.row_cap or 1) * (census.options.get("max_weight") or 1))
 
-    def part_of(group: str | None, own: Tally) -> MeansPart:
-        low = -1.0 if metric.compared and isinstance(metric, BalancedAccuracy) else 0.0
-        sums = _quotients(metric, own, len(census.class_names))
-        means = [_mean(own, *each, low=low, cap=cap, by_row=bool(census.row_cap)) for each in sums]
-        return MeansPart(group=group, means=means)
+    low = -1.0 if metric.compared and isinstance(metric, BalancedAccuracy) else 0.0
+
+    def finished(own: Tally) -> Parts:
+        sums = enumerate(_quotients(metric, own, len(census.class_names)))
+        return {k: _units(own, *each, by_row=bool(census.row_cap)) for k, each in sums}
+
+    means = (by_shard(cells, finished) if isinstance(cells, Shards) else finished(cells)).values()
+
+    def part_of(group: str | None, code: int | None = None) -> MeansPart:
+        own = means if code is None else [x.where(x.column("group") == code) for x in means]
+        return MeansPart(group=group, means=[_stored(each, low=low, cap=cap) for each in own])
 
     claims = claims_on(census.counted.request, metric)
     claimed = dict.fromkeys(g for c in claims for g in (census.groups if c.across else c.groups))
     shown = _shown_groups(census) if claimed else {}
     codes = {group: shown[group] for group in claimed if group in shown}
-    parts = [part_of(g, cells.where(cells.column("group") == code)) for g, code in codes.items()]
+    parts = [part_of(g, code) for g, code in codes.items()]
     return HeldOutWeightedMeans(
         row_count=census.rows,
         weight_cap=cap,
-        parts=[part_of(None, cells), *parts],
+        parts=[part_of(None), *parts],
         withheld=[group for group in claimed if group not in shown] or None,
         **{
             name: value
@@ -68,27 +76,31 @@ def _quotients(
     return ((gains * (labels == k), 1.0 * (labels == k)) for k in range(classes))
 
 
-def _mean(
-    cells: Tally, above: Floats, below: Floats, *, low: float, cap: float, by_row: bool
-) -> Stratum:
-    weights, counts = cells.column("weight") if "weight" in cells.keys else 1.0, cells.rows
+def _units(cells: Tally, above: Floats, below: Floats, *, by_row: bool) -> Tally:
+    """The value and the weight of each row or cluster that counts."""
+    weights = cells.column("weight") if "weight" in cells.keys else 1.0
     above, below = above * weights, below * weights
-    if "cluster" in cells.keys:
-        _, cluster = np.unique(cells.column("cluster"), return_inverse=True)
-        sizes = np.bincount(cluster, counts)
-        above, below = (
-            np.bincount(cluster, each * counts) / (1 if by_row else sizes)
-            for each in (above, below)
-        )
-        counts = np.ones(len(sizes), np.int64)
-    counted = below > 0
+    groups, counts = cells.keys.get("group"), cells.counts
+    if CLUSTER in cells.keys:
+        sums: dict[Hashable, Floats] = {"above": above * cells.rows, "below": below * cells.rows}
+        keys = {CLUSTER: cells.keys[CLUSTER], "group": groups}
+        clusters, _ = Tally.of(keys, counts, sums=sums).runs()
+        above, below = (each / (1 if by_row else clusters.rows) for each in clusters.sums.values())
+        groups, counts = clusters.keys.get("group"), None
+    with np.errstate(invalid="ignore"):
+        units = Tally.of({"group": groups, "value": above / below, "weight": below}, counts)
+    return units.where(below > 0)
+
+
+def _stored(units: Tally, *, low: float, cap: float) -> Stratum:
     sample = summarize(
-        (above[counted] / below[counted]).clip(low, 1),
+        units.column("value").clip(low, 1),
         low=low,
         high=1,
-        counts=counts[counted],
+        counts=units.rows,
         max_cells=_EVERY_CELL,
-        weights=np.minimum(below[counted], cap),  # A sum may pass the cap by its rounding.
+        # A sum may pass the cap by its rounding.
+        weights=np.minimum(units.column("weight"), cap),
         weight_cap=cap,
     )
     return stratum_of(sample)
@@ -97,7 +109,7 @@ def _mean(
 def _shown_groups(census: Census) -> dict[str, int]:
     """With their codes. If the whole would give away a few hidden units, one more group hides."""
     units = census.tally if census.clusters is None else census.clusters
-    sizes = np.bincount(units.column("group"), units.rows if census.clusters is None else None)
+    sizes = np.bincount(units.column("group"), units.rows)
     shown = [code for code in np.argsort(sizes, kind="stable").tolist() if sizes[code] >= CROWD]
     is_exposed = 0 < sizes[sizes < CROWD].sum() < CROWD
     return {census.groups[code]: code for code in shown[int(is_exposed) :]}
