@@ -1,7 +1,9 @@
 """The direct route for a mean gold score that a judge has sharpened."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from statistics import fmean
 
 import numpy as np
 
@@ -48,32 +50,47 @@ def _held_out_judged(evidence: HeldOutJudged, context: Context) -> list[Link]:
 @figure_of.register
 def _figure(evidence: HeldOutJudged, part: JudgedPart, claim: Claim, decision: Decision) -> Figure:
     outcomes = claim.topic.outcomes(decision)
-    sample = _sample(part, outcomes)
+    draws = _worst_of(list(map(_mean_of, _samples(part, outcomes))))
 
     def within(value: float) -> float:
         return min(max(value, outcomes.low), outcomes.high)
 
-    mean = sample_mean(sample)
     return Figure(
-        None if mean is None else within(mean),
-        lambda delta: within(sample_lower(sample, delta=delta)),
-        lambda delta: within(sample_upper(sample, delta=delta)),
+        None if draws.estimate is None else within(draws.estimate),
+        lambda delta: within(draws.lower(delta=delta)),
+        lambda delta: within(draws.upper(delta=delta)),
     )
 
 
-def _sample(part: JudgedPart | None, outcomes: Outcomes) -> Sample:
-    """With no part, nothing is known."""
+def _mean_of(sample: Sample) -> Figure:
+    return Figure(sample_mean(sample), partial(sample_lower, sample), partial(sample_upper, sample))
+
+
+def _worst_of(draws: list[Figure]) -> Figure:
+    seen = [each.estimate for each in draws if each.estimate is not None]
+    return Figure(
+        fmean(seen) if seen else None,
+        lambda delta: min(each.lower(delta=delta) for each in draws),
+        lambda delta: max(each.upper(delta=delta) for each in draws),
+    )
+
+
+def _samples(part: JudgedPart | None, outcomes: Outcomes) -> list[Sample]:
+    """One for each draw. With no part, nothing is known."""
     if part is None:
-        return Sample(np.zeros(0), np.zeros(0, np.int64), outcomes.low, outcomes.high)
-    stored = part.corrected
-    sample = Sample(
-        np.array(stored.values, dtype=np.float64),
-        np.array(stored.counts, dtype=np.int64),
-        *corrected_range(outcomes.low, outcomes.high, part.weight),
-        remainders=remainders_of(stored),
-    )
-    require_sample(sample)
-    return sample
+        return [Sample(np.zeros(0), np.zeros(0, np.int64), outcomes.low, outcomes.high)]
+    samples = [
+        Sample(
+            np.array(draw.corrected.values, dtype=np.float64),
+            np.array(draw.corrected.counts, dtype=np.int64),
+            *corrected_range(outcomes.low, outcomes.high, draw.weight),
+            remainders=remainders_of(draw.corrected),
+        )
+        for draw in part.draws
+    ]
+    for sample in samples:
+        require_sample(sample)
+    return samples
 
 
 @dataclass(frozen=True)
@@ -95,8 +112,8 @@ class _JudgedRows(StatisticRows):
             figures = super().groups_under(None).figures.items()
             return Groups({name: self._ranging(f, name, ball) for name, f in figures}, vary=True)
         groups = super().groups_under(populations)
-        samples = [self._sample(name) for name in groups.figures]
-        return replace(groups, samples=lambda side: None if side == "both" else [samples])
+        cases = self._cases(groups.figures)
+        return replace(groups, samples=lambda side: None if side == "both" else cases)
 
     @cached_property
     def _figures(self) -> dict[str | None, Figure]:
@@ -107,8 +124,12 @@ class _JudgedRows(StatisticRows):
             return figures
         return {g: self._in_ball(each, g, ball, self._unknown) for g, each in figures.items()}
 
-    def _sample(self, group: str) -> Sample:
-        return _sample(self.parts.get(group), self.claim.topic.outcomes(self.context.decision))
+    def _cases(self, groups: Iterable[str]) -> list[list[Sample]]:
+        """The first draw of every group, then the second, and so on."""
+        outcomes = self.claim.topic.outcomes(self.context.decision)
+        draws = [_samples(self.parts.get(group), outcomes) for group in groups]
+        turns = range(max(map(len, draws), default=0))
+        return [[own[turn % len(own)] for own in draws] for turn in turns]
 
     def _mixed(self, mix: SubgroupMix) -> Figure:
         groups = {*self.parts, *(self.evidence.withheld or ())} - {None}
@@ -120,14 +141,18 @@ class _JudgedRows(StatisticRows):
                 "split into those groups alone.",
                 "Certify again with this shift, giving every group a share.",
             )
-        samples, shares = list(map(self._sample, named)), list(named.values())
-        if self.claim.side == "lower":
-            samples = list(map(negated, samples))
-        return Figure(
-            mixture_estimate(samples, shares),
-            partial(mixture_lower, samples, shares),
-            partial(mixture_upper, samples, shares),
-        )
+        shares = list(named.values())
+
+        def figure(samples: list[Sample]) -> Figure:
+            if self.claim.side == "lower":
+                samples = list(map(negated, samples))
+            return Figure(
+                mixture_estimate(samples, shares),
+                partial(mixture_lower, samples, shares),
+                partial(mixture_upper, samples, shares),
+            )
+
+        return _worst_of(list(map(figure, self._cases(named))))
 
     def _ranging(self, figure: Figure, group: str, ball: Ball) -> Figure:
         """Bounds on a group's least and greatest value in the ball."""

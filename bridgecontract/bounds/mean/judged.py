@@ -12,11 +12,16 @@ Checked: nothing; callers check their own input.
 Assumed: independent rows; which are labeled does not depend on their values; the judge's value on
     a row depends on no other row. The draw is seeded by a hash of the rows, taken to be random, so
     their order changes nothing and nobody can try seeds.
+
+A hash is no random draw for a table that often recurs: that table would lose the same rows every
+time, perhaps its only failures. Such a table is drawn from again and again, and the worst counts.
 """
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
@@ -27,6 +32,7 @@ from bridgecontract.bounds.mean.confidence import sample_lower
 from bridgecontract.bounds.mean.planning import scaled
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
+from bridgecontract.bounds.recurrence import greatest_chance
 from bridgecontract.bounds.roots import last_safe
 
 LEAST_LABELS = 30
@@ -35,6 +41,9 @@ MOST_DRAWN = 2**21
 """Of each kind of row. More would cost memory and add next to nothing."""
 LARGEST_BLOCK = 500
 FALSE_ALARM = 1e-3
+RARE = 1e-3
+"""A table with at most this chance, in any population, is drawn from once."""
+MOST_DRAWS = 64
 
 _WEIGHTS = np.arange(21) / 20
 _CUTS = np.arange(1, 20) / 20
@@ -51,33 +60,71 @@ class JudgedRows:
     counts: Ints
 
 
-def corrected(rows: JudgedRows, *, low: float, high: float) -> tuple[Sample, float]:
-    """The corrected values, and the judge's weight in them. Some row must be labeled."""
-    gold = np.where(rows.labeled, rows.gold, low)
-    cells = np.array([gold, rows.judge, rows.labeled, rows.counts], "<f8")
-    cells[:2] = ((cells[:2] - low) / (high - low)).round(9) + 0.0  # Sums differ in their last bits.
-    order = np.lexsort(cells)
-    seed = hashlib.sha256(cells[:, order].tobytes()).digest()
-    random = np.random.default_rng(int.from_bytes(seed))
+class Draw(NamedTuple):
+    """The corrected values, and the judge's weight in them."""
 
-    def drawn(among: Bools, most: int) -> Ints:
+    sample: Sample
+    weight: float
+
+
+class Seed(NamedTuple):
+    """A hash of some tables, and how many draws it must make up for their chance to recur."""
+
+    number: int
+    draws: int
+
+    @classmethod
+    def of(cls, tables: Sequence[JudgedRows], *, low: float, high: float) -> Self:
+        cells = [_cells(rows, low, high) for rows in tables]
+        digests = sorted(hashlib.sha256(each.tobytes()).digest() for each in cells)
+        kinds = (each[3, each[2] == labeled] for each in cells for labeled in (0, 1))
+        chance = greatest_chance(counts.astype(np.int64) for counts in kinds if counts.size)
+        draws = min(max(1, math.ceil(chance / RARE)), MOST_DRAWS)
+        return cls(int.from_bytes(hashlib.sha256(b"".join(digests)).digest()), draws)
+
+
+def corrected(rows: JudgedRows, *, low: float, high: float, seed: Seed | None = None) -> list[Draw]:
+    """A bound must hold for every one of these draws. Some row must be labeled.
+
+    Groups can share a `seed`, since all their tables together recur less often than any one.
+    """
+    labels = int(rows.counts @ rows.labeled)
+    aside = math.isqrt(min(labels, MOST_DRAWN))
+    n = min(labels, MOST_DRAWN) - aside
+    others = min(int(rows.counts.sum()) - labels, MOST_DRAWN)
+    if labels < LEAST_LABELS or not (size := min(others // n, LARGEST_BLOCK)):
+        return [Draw(_gold_alone(rows, low, high), 0.0)]
+    own, scaled_rows = Seed.of([rows], low=low, high=high), _scaled(rows, low, high)
+    seed, order = seed or own, np.lexsort(scaled_rows)
+    random = np.random.default_rng([seed.number, own.number])
+
+    def drawn(among: Bools, count: int) -> Ints:
         ends = np.cumsum((rows.counts * among)[order])
-        picks = random.choice(ends[-1], min(ends[-1], most), replace=False)
-        return order[np.searchsorted(ends, picks, "right")]
+        return order[np.searchsorted(ends, random.choice(ends[-1], count, replace=False), "right")]
 
-    labeled = drawn(rows.labeled, MOST_DRAWN)
-    others = drawn(~rows.labeled, min(MOST_DRAWN, LARGEST_BLOCK * len(labeled)))
-    aside = math.isqrt(len(labeled))
-    n = len(labeled) - aside
-    size = len(others) // n if len(labeled) >= LEAST_LABELS else 0
-    if size == 0:
-        return _gold_alone(rows, low, high), 0.0
-    trial, kept = labeled[:aside], labeled[aside:]
-    weight = _best_weight(cells[0, trial], cells[1, trial], n=n, size=size)
-    blocks = rows.judge[others[: n * size]].reshape(n, size).mean(axis=1)
-    least, greatest = corrected_range(low, high, weight)
-    values = np.clip(gold[kept] - weight * (rows.judge[kept] - blocks), least, greatest)
-    return summarize(values, low=least, high=greatest), weight
+    def draw() -> Draw:
+        trial, kept = np.split(drawn(rows.labeled, aside + n), [aside])
+        weight = _best_weight(scaled_rows[0, trial], scaled_rows[1, trial], n=n, size=size)
+        blocks = rows.judge[drawn(~rows.labeled, n * size)].reshape(n, size).mean(axis=1)
+        least, greatest = corrected_range(low, high, weight)
+        values = np.clip(rows.gold[kept] - weight * (rows.judge[kept] - blocks), least, greatest)
+        return Draw(summarize(values, low=least, high=greatest), weight)
+
+    return [draw() for _ in range(min(seed.draws, 16 * MOST_DRAWN // (n + n * size)))]
+
+
+def _scaled(rows: JudgedRows, low: float, high: float) -> Floats:
+    """Gold and judge from 0 to 1, and whether labeled. Sums differ in their last bits, so round."""
+    values = np.array([np.where(rows.labeled, rows.gold, low), rows.judge])
+    return np.array([*((values - low) / (high - low)).round(9) + 0.0, rows.labeled], "<f8")
+
+
+def _cells(rows: JudgedRows, low: float, high: float) -> Floats:
+    """The distinct scaled rows in order, with their counts."""
+    cells = np.vstack([_scaled(rows, low, high), rows.counts])[:, rows.counts > 0]
+    cells = cells[:, np.lexsort(cells[:3])]
+    starts = np.flatnonzero(np.diff(cells[:3], prepend=-1).any(axis=0))
+    return np.vstack([cells[:3, starts], np.add.reduceat(cells[3], starts)]).astype("<f8")
 
 
 def corrected_range(low: float, high: float, weight: float) -> tuple[float, float]:
@@ -86,13 +133,15 @@ def corrected_range(low: float, high: float, weight: float) -> tuple[float, floa
     return (pad_down(low - reach), pad_up(high + reach)) if weight else (low, high)
 
 
-def worth(sample: Sample, rows: JudgedRows, *, low: float, high: float) -> int:
+def worth(draws: Sequence[Draw], rows: JudgedRows, *, low: float, high: float) -> int:
     """About how many gold values alone would give the slack of the corrected ones, from below."""
 
-    def slack(each: Sample) -> float:
-        return max((sample_mean(each) or 0.0) - sample_lower(each, delta=0.05), 1e-9 * (high - low))
+    def slack(*samples: Sample) -> float:
+        mean = sum(sample_mean(each) or 0.0 for each in samples) / len(samples)
+        lower = min(sample_lower(each, delta=0.05) for each in samples)
+        return max(mean - lower, 1e-9 * (high - low))
 
-    gold, target = _gold_alone(rows, low, high), slack(sample)
+    gold, target = _gold_alone(rows, low, high), slack(*(each.sample for each in draws))
     log_factor = last_safe(
         lambda log: slack(scaled(gold, math.exp(log))) <= target * (1 + 1e-9),
         safe=8.0,

@@ -8,8 +8,14 @@ import numpy as np
 from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.blur import CROWD
-from bridgecontract.bounds.mean.judged import JudgedRows, corrected, labels_look_chosen, worth
-from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.judged import (
+    Draw,
+    JudgedRows,
+    Seed,
+    corrected,
+    labels_look_chosen,
+    worth,
+)
 from bridgecontract.heldout.census import Census, census_of
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
@@ -17,7 +23,12 @@ from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import Difference, Mean, Outcomes
-from bridgecontract.records.evidence.judge import HeldOutJudged, JudgedPart, JudgeFigures
+from bridgecontract.records.evidence.judge import (
+    HeldOutJudged,
+    JudgedDraw,
+    JudgedPart,
+    JudgeFigures,
+)
 from bridgecontract.records.topic import Topic
 
 _COLUMNS = ("labeled", "gold", "judge", "level")
@@ -55,12 +66,15 @@ class JudgedMeasure:
         )
         require(labels >= CROWD, f"a judge needs at least {CROWD} gold scores, got {labels}")
         codes = units.column("group") if census.groups else np.zeros(len(units), np.intp)
-        whole, sample = _part(units, outcomes, None)
-        groups = zip(census.groups, map(units.where, _members(codes, census)), strict=False)
+        low, high = outcomes.low, outcomes.high
+        draws = corrected(_merged(units), low=low, high=high)
+        members = zip(census.groups, _members(codes, census), strict=False)
+        tables = {group: _merged(units.where(own)) for group, own in members if own.size}
+        seed = Seed.of(list(tables.values()), low=low, high=high)
         parts = [
-            _part(own, outcomes, group)[0]
-            for group, own in groups
-            if _labels(_judged(own)) >= CROWD
+            _part(group, own, corrected(own, low=low, high=high, seed=seed))
+            for group, own in tables.items()
+            if _labels(own) >= CROWD
         ]
         shown = {part.group for part in parts}
         columns = [rows.judge, units.column("level")]
@@ -71,11 +85,11 @@ class JudgedMeasure:
             "bias": np.average(rows.judge, weights=rows.counts * rows.labeled) - gold,
         }
         return HeldOutJudged(
-            parts=[whole, *parts],
+            parts=[_part(None, rows, draws), *parts],
             withheld=[group for group in census.groups if group not in shown] or None,
             row_count=labels,
             judge=JudgeFigures(
-                worth=worth(sample, rows, low=outcomes.low, high=outcomes.high),
+                worth=worth(draws, rows, low=low, high=high),
                 **{name: float(f"{value:.3g}") + 0.0 for name, value in figures.items()},
             ),
             labels_look_chosen=labels_look_chosen(columns, codes, rows) or None,
@@ -124,8 +138,10 @@ def _members(codes: Ints, census: Census) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
-def _part(units: Tally, outcomes: Outcomes, group: str | None) -> tuple[JudgedPart, Sample]:
-    rows = _judged(units.merged("labeled", "gold", "judge"))
-    sample, weight = corrected(rows, low=outcomes.low, high=outcomes.high)
-    size, stored = int(rows.counts.sum()), stratum_of(sample)
-    return JudgedPart(group=group, units=size, weight=weight, corrected=stored), sample
+def _merged(units: Tally) -> JudgedRows:
+    return _judged(units.merged("labeled", "gold", "judge"))
+
+
+def _part(group: str | None, rows: JudgedRows, draws: list[Draw]) -> JudgedPart:
+    stored = [JudgedDraw(weight=each.weight, corrected=stratum_of(each.sample)) for each in draws]
+    return JudgedPart(group=group, units=int(rows.counts.sum()), draws=list(dict.fromkeys(stored)))

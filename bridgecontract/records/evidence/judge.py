@@ -13,12 +13,22 @@ RANDOM_LABELS = "The rows that have a gold score were drawn at random from all t
 UNTUNED_JUDGE = "The judge scored each row on its own, and was not tuned on these gold scores."
 
 
-class JudgedPart(Part):
+class JudgedDraw(Record):
     """Each labeled row's gold value, less `weight` times the judge's excess over a block's mean."""
 
-    units: Size = Field(description="How many sampled units the part has, labeled or not.")
     weight: float = Field(ge=0, le=1, description="How far the judge is trusted.")
     corrected: Stratum = Field(description="The corrected values.")
+
+
+class JudgedPart(Part):
+    """The rows of a group, or all of them."""
+
+    units: Size = Field(description="How many sampled units the part has, labeled or not.")
+    draws: Many[JudgedDraw] = Field(
+        min_length=1,
+        max_length=64,
+        description="Several, if the same table could well recur. The worst of them counts.",
+    )
 
 
 class JudgeFigures(Record):

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +48,22 @@ def test_a_paired_difference_gains_too():
 def test_a_judge_that_passes_everything_proves_no_more_than_the_gold():
     alone = bc.certify_scores(GOLD[:LABELS]).evaluate().bound
     assert judged(judge=np.ones(N)).evaluate().bound == pytest.approx(alone, abs=0.012)
+
+
+@pytest.mark.parametrize("shift", [bc.NoShift(), bc.SubgroupMix({"a": 0.5, "b": 0.5})])
+def test_the_worst_draw_counts_where_a_table_could_recur(shift):
+    rows, claims = np.arange(800), [bc.Claim("score"), bc.Claim("score", average_across="task")]
+    gold = np.where(rows < 80, rows % 5 > 0, np.nan)
+    groups = {"task": np.where(rows % 2, "a", "b")}
+    contract = judged(gold, judge=np.ones(800), groups=groups, claims=claims, shift=shift)
+    data = json.loads(contract.to_json())
+    for measurement in data["measurements"]:
+        for part in measurement["evidence"]["parts"]:
+            del part["draws"][1:]
+    once = bc.Contract.from_json(json.dumps(data)).evaluate()
+    assert all(
+        a.bound < b.bound for a, b in zip(contract.evaluate().claims, once.claims, strict=True)
+    )
 
 
 def test_every_source_and_order_gives_one_bound(tmp_path):
