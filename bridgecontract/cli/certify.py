@@ -14,6 +14,10 @@ from bridgecontract.contract import Contract
 from bridgecontract.records.keyword import Keyword, keywords_of
 from bridgecontract.records.keywords import TableOptions
 
+Table = Annotated[Path, typer.Argument(help="A table of predictions, or a folder of them.")]
+SetupFile = Annotated[
+    Path | None, typer.Option(help="A TOML file of these settings. Options override it.")
+]
 KEYWORDS = keywords_of(TableOptions)
 _COSTS = {
     "false_positive_cost": Keyword("Decision", "C", "Of flagging a negative.", typed=float),
@@ -29,11 +33,9 @@ _EXAMPLES = {
 
 
 def certify(
-    table: Annotated[Path, typer.Argument(help="A table of predictions, or a folder of them.")],
+    table: Table,
     output: OutputFile = None,
-    setup: Annotated[
-        Path | None, typer.Option(help="A TOML file of these settings. Options override it.")
-    ] = None,
+    setup: SetupFile = None,
     **options: Any,
 ) -> None:
     """Make a contract from a file of held-out predictions, and print what it proves.

@@ -22,7 +22,9 @@ def diff(
     at: Annotated[
         str | None, Option(help="The time to evaluate both at. By default, each when issued.")
     ] = None,
-    form: Annotated[Format, Option("--format", case_sensitive=False)] = Format.TEXT,
+    form: Annotated[
+        Format, Option("--format", case_sensitive=False, help="How to print it.")
+    ] = Format.TEXT,
 ) -> None:
     """Explain what changed between two contracts, and which term moved each bound."""
     difference = load(old).diff(load(new), at=at)

@@ -3,15 +3,14 @@
 import csv
 import inspect
 import io
-from pathlib import Path
 from typing import Any
 
 from bridgecontract.base.errors import InputError
-from bridgecontract.cli.certify import certify, settings_of, with_flags
+from bridgecontract.cli.certify import SetupFile, Table, certify, settings_of, with_flags
 from bridgecontract.cli.console import emit, note
 
 
-def to_label(table: Path, setup: Path | None = None, **options: Any) -> None:
+def to_label(table: Table, setup: SetupFile = None, **options: Any) -> None:
     """Print the ids of the rows whose labels could change a comparison of two models, as CSV.
 
     It takes the options of `certify`. With --label, rows that have one are left out.

@@ -139,6 +139,19 @@ def excess_risk(
     Checked: the model and every given row lie within the declared class.
     Assumed: i.i.d. rows; held-out rows played no part in fitting or selection; every row of the
         population obeys the class's limits, which were not read from the fit or the rows.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> import numpy as np
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> rng = np.random.default_rng(0)
+        >>> X = rng.uniform(-1, 1, size=(4000, 1))
+        >>> y = X[:, 0] + rng.logistic(size=4000) > 0
+        >>> train, rest = (X[:2000], y[:2000]), (X[2000:], y[2000:])
+        >>> model = LogisticRegression().fit(*train)
+        >>> lines = bc.LinearClass(weight_norm=3, input_norm=1)
+        >>> bc.excess_risk(model, train=train, holdout=rest, model_class=lines).upper < 0.01
+        True
     """
     from bridgecontract.fitted.estimators.member import read_member  # It needs scikit-learn.
 

@@ -2,12 +2,15 @@
 
 from typing import TYPE_CHECKING
 
+from bridgecontract.base.errors import require
 from bridgecontract.metrics.metric import Mean, Outcomes, ScoredRows
 from bridgecontract.metrics.targets import Score, TargetLoss
 
 if TYPE_CHECKING:
     from bridgecontract.base.arrays import Floats
     from bridgecontract.records.decision import Decision
+
+_NEEDS_SCORES = "needs a score of your own on each row, as certify_scores takes"
 
 
 class MeanScore(Mean):
@@ -19,14 +22,13 @@ class MeanScore(Mean):
     is_in_target_loss = True
 
     def unfit_for(self, decision: "Decision") -> str | None:
-        if isinstance(decision.target, Score):
-            return None
-        return "needs a score of your own on each row, as certify_scores takes"
+        return None if isinstance(decision.target, Score) else _NEEDS_SCORES
 
     def title(self, decision: "Decision") -> str:
         return decision.target.description
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
+        require(isinstance(target, Score), f"the claim on the score {_NEEDS_SCORES}")
         scores: Floats = rows.read(target.reads)
         return scores
 

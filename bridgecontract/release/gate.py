@@ -70,6 +70,13 @@ class Gate:
             model_file: The model's file or folder. Any but the certified one expires the contract.
             comparator_file: The same for the comparator.
             fired: The triggers that have fired, such as "data-changed".
+
+        Examples:
+            >>> import bridgecontract as bc
+            >>> labels, flags = [0] * 50 + [1] * 50, [0] * 55 + [1] * 45
+            >>> contract = bc.certify_predictions(labels, flags, shift=bc.NoShift(), owner="risk")
+            >>> bc.Gate(policy=bc.Policy(claims=["risk <= 0.11"])).check(contract).passed
+            True
         """
         source = None
         if not isinstance(contract, Contract):

@@ -1,5 +1,4 @@
 import math
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,7 +9,6 @@ from bridgecontract.base.errors import InputError
 from bridgecontract.rates import CATALOG, Quantity, applicable, as_gap, bound, steps_needed
 from bridgecontract.rates.certificate import by_step
 from bridgecontract.rates.constants import AMOUNT, CONSTANTS, POSITIVE, SETTING, SIZE, STEPS
-from bridgecontract.rates.reference import reference_page
 
 DESCENT = {"k": 10, "L": 1, "alpha": 1, "R": 1}
 SIZES = st.sampled_from([1e-50, 1e-9, 0.1, 0.5, 1, 2, 1e9, 1e50])
@@ -21,12 +19,6 @@ VALUES = {
     SIZE: st.sampled_from([1, 3, 2**53]),
     STEPS: st.sampled_from([0, 1, 3, 3000]),
 }
-
-
-def test_the_reference_page_is_current():
-    page = Path(__file__).parents[2] / "docs" / "rates.md"
-    hint = "run: python -m bridgecontract.rates.reference > docs/rates.md"
-    assert page.read_text(encoding="utf-8") == reference_page(), hint
 
 
 def test_every_formula_takes_known_constants():

@@ -23,7 +23,7 @@ HOOKS = {hook["id"]: hook for hook in yaml.safe_load((ROOT / ".pre-commit-hooks.
 def project(tmp_path, monkeypatch):
     """A folder with the checklist's files and its contract."""
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "release-checklist.md").read_text()
+    page = (ROOT / "docs" / "guides" / "release-checklist.md").read_text()
     for title, text in re.findall(r'^```\w+ title="(\S+)"\n(.*?)^```$', page, re.S | re.M):
         Path(title).write_text(text)
     exec(re.search(r"^```python\n(.*?)^```$", page, re.S | re.M)[1], {})

@@ -69,6 +69,11 @@ def rows_needed(
         high: The greatest possible loss.
         confidence: The chance that the bound holds.
         chance: How likely a sample of that size should be to pass.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> bc.rows_needed(0.03, limit=0.05).rows
+        694
     """
     delta = delta_of(confidence)
     require(0 < chance < 1, f"chance must lie between 0 and 1, as 0.8, got {chance}")

@@ -67,6 +67,14 @@ def optimization_gap(
     Checked: the objective is computed again from the coefficients; nothing that the solver
         reports about its convergence is used.
     Assumed: the estimator's parameters are still those of the fit.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> bc.optimization_gap(Ridge().fit(X, y), X, y).stopped_short
+        False
     """
     from bridgecontract.fitted.estimators.dispatch import gap_of  # It needs scikit-learn.
 

@@ -160,6 +160,12 @@ def select_threshold(
 
     Raises:
         NoThresholdError: If the limits conflict, or the rows are too few to show one of them.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> labels, scores = [0] * 900 + [1] * 100, [0.1] * 850 + [0.6] * 80 + [0.9] * 70
+        >>> bc.select_threshold(labels, scores, capacity=0.1).flagged
+        0.07
     """
     target = target or ErrorRate()
     require(

@@ -78,6 +78,12 @@ def refute_shift(
         groups: Those of the reference rows, for a subgroup mix.
         positive: The positive label, if it is not a usual one.
         confidence: The chance that a shift which holds is not refuted.
+
+    Examples:
+        >>> import bridgecontract as bc
+        >>> before, after = [0.1] * 900 + [0.9] * 100, [0.1] * 600 + [0.9] * 400
+        >>> bc.refute_shift(bc.TotalVariation(0.05), before, after).refuted
+        True
     """
     shift, decision = _declared(declared)
     require_aligned({"reference_scores": reference_scores, "labels": labels, "groups": groups})

@@ -70,6 +70,12 @@ def test_reports_speak_of_a_score():
         (lambda: bc.certify_losses(RIGHT, target=bc.Score()), "certify_scores"),
         (lambda: bc.certify_losses(RIGHT, at_least=0.8), "does not apply"),
         (lambda: bc.certify_losses(RIGHT, claims=[bc.Claim("score")]), "certify_scores"),
+        (
+            lambda: bc.certify_predictions(
+                [0, 1], [[0, 1], [1, 2]], target=bc.Intervals(), claims=[bc.Claim("score")]
+            ),
+            "certify_scores",
+        ),
         (lambda: bc.certify_candidates([RIGHT, RIGHT[::-1]], target=bc.Score()), "needs a loss"),
         (lambda: bc.certify_table(pd.DataFrame({"x": RIGHT}), loss="x", at_least=0.5), "metric="),
         (lambda: bc.certify_table(pd.DataFrame({"x": RIGHT}), metric="x", limit=0.9), "at_least="),
