@@ -62,13 +62,13 @@ MUTATIONS = [
     ),
     Mutation(
         "no union bound over groups",
-        "rules.held_out:split_delta",
+        "rules.direct:split_delta",
         _NO_SPLIT,
         "each of ten groups, n = 3,000",
     ),
     Mutation(
         "no union bound over candidates",
-        "rules.held_out:split_delta",
+        "rules.direct:split_delta",
         _NO_SPLIT,
         "candidates: risk of the winner",
     ),

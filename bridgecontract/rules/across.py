@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, product
 
@@ -15,9 +15,9 @@ from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
 from bridgecontract.bounds.strata.quotient import divided_up, inverse_down
 from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.evidence.shift import PopulationSet
-from bridgecontract.rules.context import Context
+from bridgecontract.rules.direct import DirectView, all_or_none, per_candidate
 from bridgecontract.rules.figures import Figure
-from bridgecontract.rules.links import Query, Reading, Term, Withdrawn
+from bridgecontract.rules.links import Reading, Withdrawn
 
 
 @dataclass(frozen=True)
@@ -36,28 +36,22 @@ class Groups:
 
 
 @dataclass(frozen=True)
-class Across:
-    """One claim's view of a measurement, turned so that its bound is an upper one."""
+class Across(DirectView):
+    """The view of a claim that spans all the groups."""
 
-    context: Context
-    query: Query
-    under: Callable[[PopulationSet | None], Groups]
-    candidates: int | None = None
-    """Among how many models these rows chose."""
-    populations: PopulationSet | None = None
+    groups_under: Callable[[PopulationSet | None], Groups]
+    selected_from: int | None
 
     @cached_property
     def reading(self) -> Reading:
-        place, loss, delta = self.context.place, self.context.loss, self.context.delta
-        upper, seen = self._bound(self._figure.upper, self._delta), self.estimate or 0.0
-        worst, advice = self._worst_group(), "Improve the model in its worst groups."
-        rows = "Label more held-out rows, above all in the smallest groups."
-        terms = (
-            Term("observed", place, seen, loss, seen, advice, group=worst),
-            Term("sampling", place, upper - seen, loss, upper - seen, rows),
+        return self._reading(
+            self._bound(self._figure.upper, self._delta),
+            event=(self.claim.statement, self.populations is None),
+            delta=self.context.delta,
+            improve="Improve the model in its worst groups.",
+            label="Label more held-out rows, above all in the smallest groups.",
+            worst=self._worst_group(),
         )
-        event = (place, self.query.claim.statement, self.populations is None)
-        return Reading(upper, terms, {event: delta}, (place,), self)
 
     @property
     def estimate(self) -> float | None:
@@ -66,15 +60,7 @@ class Across:
     def lower(self) -> float:
         if self._groups.vary:
             return self._ends[0]
-        contract = self.query.contract
-        claims = len(contract.claims) if contract.testing == "all-must-pass" else 1
-        return self._bound(self._figure.lower, split_delta(self._delta, claims))
-
-    def read_under(self, populations: PopulationSet) -> Reading:
-        return replace(self, populations=populations).reading
-
-    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
-        return False
+        return self._bound(self._figure.lower, self._delta_to_refute(self._delta, groups=1))
 
     def _bound(self, bound: Callable[..., float], delta: float) -> float:
         found = bound(delta=delta)
@@ -83,17 +69,17 @@ class Across:
 
     @property
     def _delta(self) -> float:
-        return split_delta(self.context.delta, self.candidates or 1)
+        return per_candidate(self.context.delta, self.selected_from)
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        claim = self.query.claim
+        claim = self.claim
         low, high = claim.ends(self.context.decision)
         return (low, high) if claim.side == "upper" else (-high, -low)
 
     @cached_property
     def _groups(self) -> Groups:
-        groups = self.under(self.populations)
+        groups = self.groups_under(self.populations)
         # Counts of a mean always cover every group. Other evidence does if it was made to.
         is_made_for = any(clause.text == ALL_GROUPS for clause in self.context.span.assumptions)
         if not is_made_for and groups.samples("upper") is None:
@@ -105,7 +91,7 @@ class Across:
         if len(groups.figures) < 2:
             raise Withdrawn(
                 "group-not-measured",
-                f"The held-out rows are not split into groups by {self.query.claim.topic.attribute}"
+                f"The held-out rows are not split into groups by {self.claim.topic.attribute}"
                 ", or hold only one of them.",
                 "Certify again with groups=, on rows of two groups or more.",
             )
@@ -113,7 +99,7 @@ class Across:
 
     @cached_property
     def _figure(self) -> Figure:
-        claim = self.query.claim
+        claim = self.claim
         combine = {"gap": _gap, "ratio": _ratio, "average": _average}[claim.across or ""]
         require(
             claim.across != "ratio" or claim.topic.outcomes(self.context.decision).low >= 0,
@@ -124,7 +110,7 @@ class Across:
 
     def _worst_group(self) -> str | None:
         """The one that the metric puts last. One that shows nothing comes before any other."""
-        claim, figures = self.query.claim, self._groups.figures
+        claim, figures = self.claim, self._groups.figures
         sign = -1 if claim.topic.metric.higher_is_better else 1
         seen = {name: figure.estimate for name, figure in figures.items()}
         known = {name: sign * value for name, value in seen.items() if value is not None}
@@ -137,8 +123,7 @@ class Across:
 
 def _estimates(groups: Groups) -> list[float]:
     """One for each group, or none if any group has none."""
-    seen = [figure.estimate for figure in groups.figures.values()]
-    return [] if None in seen else [each or 0.0 for each in seen]
+    return all_or_none(figure.estimate for figure in groups.figures.values())
 
 
 def _gap(groups: Groups) -> Figure:

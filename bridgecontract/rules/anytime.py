@@ -1,6 +1,5 @@
 """The direct route from rows that may still grow: every bound holds at all sizes at once."""
 
-from dataclasses import dataclass
 from functools import partial
 
 from bridgecontract.bounds.mean.anytime import anytime_lower, anytime_upper
@@ -16,7 +15,9 @@ from bridgecontract.records.evidence.shift import MeasuredShift, PopulationSet
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Groups
 from bridgecontract.rules.context import Context
-from bridgecontract.rules.held_out import LargestMean, MeanRows, mean_links
+from bridgecontract.rules.direct import not_carried
+from bridgecontract.rules.held_out import MeanView, mean_links
+from bridgecontract.rules.largest_mean import LargestMean, Means
 from bridgecontract.rules.links import Link, Withdrawn
 from bridgecontract.rules.strata import Strata
 
@@ -35,13 +36,10 @@ def _anytime_mean(evidence: AnytimeMean, context: Context) -> list[Link]:
             "The size of the shift was measured with bounds that need a fixed number of rows.",
             "Declare the size of the shift, or certify again without stopping=.",
         )
-    return mean_links(evidence, context, Strata, _GrowingRows)
+    return mean_links(evidence, context, Strata, _AnytimeView)
 
 
-@dataclass(frozen=True)
-class _GrowingRows(MeanRows):
-    """The groups are fixed, so the truly worst one is the same at every look."""
-
+class _AnytimeMeans(Means):
     @staticmethod
     def plain(sample: Sample) -> LargestMean:
         return LargestMean(
@@ -52,8 +50,7 @@ class _GrowingRows(MeanRows):
 
     def _in_ball(self, sample: Sample, ball: Ball) -> LargestMean:
         if sample.weights is not None and not is_single_law(ball):
-            raise Withdrawn(
-                "shift-not-carried",
+            raise not_carried(
                 "No anytime bound carries a mean of weighted rows or clusters over this shift.",
                 "Declare NoShift or a SubgroupMix, or fix the number of rows in advance and leave "
                 "out stopping=.",
@@ -70,6 +67,12 @@ class _GrowingRows(MeanRows):
             lower=lambda delta, method: anytime_mixture(parts, shares, delta=delta, upper=False),
             estimate=partial(mixture_estimate, parts, shares),
         )
+
+
+class _AnytimeView(MeanView):
+    """The groups are fixed, so the truly worst one is the same at every look."""
+
+    means_of = _AnytimeMeans
 
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         """Only each group's own bounds, since the ways to pool rows need fixed sizes.

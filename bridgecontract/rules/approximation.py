@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
 from bridgecontract.base.rounding import add_deltas, add_up, pad_down, pad_up, split_delta
 from bridgecontract.bounds.excess.cells import cell_regret
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
@@ -23,7 +21,7 @@ from bridgecontract.records.spans import Measurement
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Bracket, Link, Query, Reading, Withdrawn, including
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.strata import sample_of
 
 BETTER_MODEL = "Use a better model: the challenger shows that there is one."
 TRY_A_CHALLENGER = "Pass another model as challenger=: nothing yet shows that a better one exists."
@@ -149,11 +147,4 @@ def _scale(context: Context) -> float:
 
 
 def _sample(evidence: BayesRegret, name: str, decision: Decision) -> Sample:
-    stored, (low, high) = getattr(evidence, name), ranges_of(decision)[name]
-    return Sample(
-        values=np.array(stored.values, dtype=np.float64),
-        counts=np.array(stored.counts, dtype=np.int64),
-        low=low,
-        high=high,
-        remainders=remainders_of(stored),
-    )
+    return sample_of(getattr(evidence, name), *ranges_of(decision)[name])

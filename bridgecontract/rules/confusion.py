@@ -9,12 +9,10 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, pad_up
 from bridgecontract.bounds.f1.quotients import (
     Cells,
-    fraction_difference_upper,
     fraction_lower,
     fraction_upper,
 )
-from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
-from bridgecontract.bounds.mean.sample import Padding, Sample
+from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.strata.linear import counted_rows, linear_lower, linear_upper
 from bridgecontract.metrics.confusion import Quotient
@@ -26,10 +24,9 @@ from bridgecontract.records.evidence.confusion import (
     HeldOutWeightedMeans,
     MeansPart,
 )
-from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
 from bridgecontract.rules.figures import Figure, figure_of
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.strata import sample_of
 
 
 @figure_of.register
@@ -56,25 +53,11 @@ def _weighted(
     size = 1 + metric.compared if is_quotient else len(decision.class_names)
     require(len(part.means) == size, f"the {metric.noun} is made of {size} weighted means")
 
-    def sample(stratum: Stratum) -> Sample:
-        return Sample(
-            values=np.array(stratum.values, np.float64),
-            counts=np.array(stratum.counts, np.int64),
-            low=-1.0 if metric.compared and not is_quotient else 0.0,
-            high=1.0,
-            remainders=remainders_of(stratum),
-            weights=np.array(stratum.weights or (), np.float64),
-            weight_cap=evidence.weight_cap,
-            padding=None if stratum.padding is None else Padding(**dict(stratum.padding)),
-        )
-
-    samples = list(map(counted_rows, map(sample, part.means)))
+    low = -1.0 if metric.compared and not is_quotient else 0.0
+    samples = [counted_rows(sample_of(each, low, 1.0, evidence.weight_cap)) for each in part.means]
     if not is_quotient:
         return _average(samples)
-    ours, *theirs = (
-        Figure(sample_mean(each), partial(sample_lower, each), partial(sample_upper, each))
-        for each in samples
-    )
+    ours, *theirs = map(Figure.of_mean, samples)
     return ours.minus(theirs[0]) if theirs else ours
 
 
@@ -86,12 +69,7 @@ def _quotient(metric: Quotient, table: Ints) -> Figure:
         return Figure(cells.on(counts), lower, upper)
     ours = Cells(*tables[:, :, [0, 0, 1, 1]].reshape(2, -1))
     theirs = Cells(*tables[:, :, [0, 1, 0, 1]].reshape(2, -1))
-    first, second = ours.on(counts), theirs.on(counts)
-    return Figure(
-        None if first is None or second is None else first - second,
-        lambda delta: -fraction_difference_upper(theirs, ours, counts, delta=delta),
-        partial(fraction_difference_upper, ours, theirs, counts),
-    )
+    return Figure.of_two_fractions(ours, theirs, counts)
 
 
 def _balanced(table: Ints) -> Figure:

@@ -3,13 +3,11 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import add_up, pad_up
 from bridgecontract.bounds.excess.limits import ClassLimits, ClassLoss
 from bridgecontract.bounds.excess.rules import floor_excess, parabola_excess, share_of
-from bridgecontract.bounds.mean.sample import Sample, require_sample
+from bridgecontract.bounds.mean.sample import require_sample
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import AbsoluteError, LogLoss, Pinball, SquaredError
 from bridgecontract.records.classes import LinearClass
@@ -25,7 +23,7 @@ from bridgecontract.records.evidence.excess import (
 from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn, including
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.strata import sample_of
 
 MORE_ROWS = "Use more rows, held out as well as for training."
 LESS_PENALTY = "Weaken the penalty, or drop weights: the solver has reached its own objective."
@@ -87,13 +85,7 @@ def _class_gap(evidence: ClassGap, context: Context) -> list[Link]:
 def _floor(evidence: FloorExcess, context: Context) -> list[Link]:
     limits, stored = _limits_of(evidence, context), evidence.losses
     require(stored.weights is None and not stored.excluded, "every row must count, and equally")
-    losses = Sample(
-        values=np.array(stored.values, dtype=np.float64),
-        counts=np.array(stored.counts, dtype=np.int64),
-        low=0.0,
-        high=limits.largest_loss(evidence.norm),
-        remainders=remainders_of(stored),
-    )
+    losses = sample_of(stored, 0.0, limits.largest_loss(evidence.norm))
     require_sample(losses)
     bound = floor_excess(
         losses,

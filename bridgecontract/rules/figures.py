@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
 from bridgecontract.bounds.f1.difference import Agreement, macro_f1_difference_lower
 from bridgecontract.bounds.f1.macro import ClassCounts, macro_f1, macro_f1_lower, macro_f1_upper
+from bridgecontract.bounds.f1.quotients import Cells, fraction_difference_upper
+from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
+from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.ranking.agreement import Placements, difference_lower, difference_upper
 from bridgecontract.bounds.ranking.blocks import auc_lower, auc_upper
 from bridgecontract.bounds.ranking.ks import ks_lower, ks_upper
@@ -24,7 +28,7 @@ from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence import statistics as stored
 from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.rules.links import Withdrawn
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.strata import sample_of
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,22 @@ class Figure:
     @classmethod
     def unknown(cls, low: float, high: float) -> "Figure":
         return cls(None, lambda delta: low, lambda delta: high)
+
+    @classmethod
+    def of_mean(cls, sample: Sample) -> "Figure":
+        return cls(
+            sample_mean(sample), partial(sample_lower, sample), partial(sample_upper, sample)
+        )
+
+    @classmethod
+    def of_two_fractions(cls, ours: Cells, theirs: Cells, counts: Ints) -> "Figure":
+        """The first minus the second, on the same counts."""
+        first, second = ours.on(counts), theirs.on(counts)
+        return cls(
+            None if first is None or second is None else first - second,
+            lambda delta: -fraction_difference_upper(theirs, ours, counts, delta=delta),
+            partial(fraction_difference_upper, ours, theirs, counts),
+        )
 
     def negated(self) -> "Figure":
         return Figure(
@@ -72,10 +92,8 @@ def _auc(
     evidence: stored.HeldOutAuc, part: stored.AucPart, claim: Claim, decision: Decision
 ) -> Figure:
     def sample(blocks: Stratum) -> Sample:
-        values, counts = np.array(blocks.values, np.float64), np.array(blocks.counts, np.int64)
-        require(counts.sum(dtype=float) <= evidence.row_count / 2, "a block has two rows or more")
-        low = -1.0 if claim.comparator else 0.0
-        return Sample(values, counts, low, 1.0, remainders=remainders_of(blocks))
+        require(2 * sum(blocks.counts) <= evidence.row_count, "a block has two rows or more")
+        return sample_of(blocks, -1.0 if claim.comparator else 0.0, 1.0)
 
     def over_deals(
         worst: Callable[..., float], bound: Callable[..., float], first: Stratum

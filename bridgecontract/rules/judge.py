@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from statistics import fmean
+from typing import Self
 
 import numpy as np
 
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.bounds.mean.binomial import rate_lower
-from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.judged import corrected_range
 from bridgecontract.bounds.mean.sample import Sample, require_sample
-from bridgecontract.bounds.mean.summary import negated, sample_mean
+from bridgecontract.bounds.mean.summary import negated
 from bridgecontract.bounds.shift.balls import Ball
 from bridgecontract.bounds.shift.confidence import CONDITION_PARTS
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
@@ -26,11 +26,12 @@ from bridgecontract.records.evidence.shift import PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Groups
 from bridgecontract.rules.context import Context
+from bridgecontract.rules.direct import strata_mismatch
 from bridgecontract.rules.figures import Figure, figure_of
-from bridgecontract.rules.links import Link, Reading, Withdrawn
+from bridgecontract.rules.links import Link, Withdrawn
 from bridgecontract.rules.populations import ball_of, shares_of
-from bridgecontract.rules.statistics import StatisticRows, statistic_links
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.statistics import StatisticView, statistic_links
+from bridgecontract.rules.strata import sample_of
 
 
 @derive.register
@@ -44,13 +45,13 @@ def _held_out_judged(evidence: HeldOutJudged, context: Context) -> list[Link]:
             "rest, in the judge's scores or in their groups, by more than chance explains.",
             "Draw the rows to label at random from all of them, and give only those a gold score.",
         )
-    return statistic_links(evidence, context, Mean, _JudgedRows)
+    return statistic_links(evidence, context, Mean, _JudgedView)
 
 
 @figure_of.register
 def _figure(evidence: HeldOutJudged, part: JudgedPart, claim: Claim, decision: Decision) -> Figure:
     outcomes = claim.topic.outcomes(decision)
-    draws = _worst_of(list(map(_mean_of, _samples(part, outcomes))))
+    draws = _worst_of(list(map(Figure.of_mean, _samples(part, outcomes))))
 
     def within(value: float) -> float:
         return min(max(value, outcomes.low), outcomes.high)
@@ -60,10 +61,6 @@ def _figure(evidence: HeldOutJudged, part: JudgedPart, claim: Claim, decision: D
         lambda delta: within(draws.lower(delta=delta)),
         lambda delta: within(draws.upper(delta=delta)),
     )
-
-
-def _mean_of(sample: Sample) -> Figure:
-    return Figure(sample_mean(sample), partial(sample_lower, sample), partial(sample_upper, sample))
 
 
 def _worst_of(draws: list[Figure]) -> Figure:
@@ -80,12 +77,7 @@ def _samples(part: JudgedPart | None, outcomes: Outcomes) -> list[Sample]:
     if part is None:
         return [Sample(np.zeros(0), np.zeros(0, np.int64), outcomes.low, outcomes.high)]
     samples = [
-        Sample(
-            np.array(draw.corrected.values, dtype=np.float64),
-            np.array(draw.corrected.counts, dtype=np.int64),
-            *corrected_range(outcomes.low, outcomes.high, draw.weight),
-            remainders=remainders_of(draw.corrected),
-        )
+        sample_of(draw.corrected, *corrected_range(outcomes.low, outcomes.high, draw.weight))
         for draw in part.draws
     ]
     for sample in samples:
@@ -94,18 +86,17 @@ def _samples(part: JudgedPart | None, outcomes: Outcomes) -> list[Sample]:
 
 
 @dataclass(frozen=True)
-class _JudgedRows(StatisticRows):
+class _JudgedView(StatisticView):
     """Corrected values share only their mean with the gold ones, so a shift can use no more."""
 
     evidence: HeldOutJudged
     parts: dict[str | None, JudgedPart]  # type: ignore[assignment]
-    populations: PopulationSet | None = None
 
-    def read_under(self, populations: PopulationSet) -> Reading:
+    def under(self, populations: PopulationSet) -> Self:
         moves = isinstance(populations, SubgroupMix) or ball_of(populations)
-        if not moves or self._is_kept_by(populations):
-            return super().read_under(populations)
-        return replace(self, populations=populations).reading
+        if moves and not self._is_kept_by(populations):
+            return replace(self, populations=populations)
+        return super().under(populations)
 
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         if populations and not self._is_kept_by(populations) and (ball := ball_of(populations)):
@@ -132,15 +123,9 @@ class _JudgedRows(StatisticRows):
         return [[own[turn % len(own)] for own in draws] for turn in turns]
 
     def _mixed(self, mix: SubgroupMix) -> Figure:
-        groups = {*self.parts, *(self.evidence.withheld or ())} - {None}
         named = shares_of(mix, self.context.decision)
-        if not groups or not groups <= set(named):
-            raise Withdrawn(
-                "strata-mismatch",
-                f"The shift gives shares to {list(named)[:10]}, but the held-out rows are not "
-                "split into those groups alone.",
-                "Certify again with this shift, giving every group a share.",
-            )
+        if not self._groups or not named.keys() >= set(self._groups):
+            raise strata_mismatch(list(named))
         shares = list(named.values())
 
         def figure(samples: list[Sample]) -> Figure:

@@ -74,7 +74,7 @@ class Term:
     """For what is observed in the worst of several groups: that group."""
 
 
-class Rows(Protocol):
+class View(Protocol):
     """The held-out rows behind a reading, over which a shift can take its exact worst case."""
 
     def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
@@ -97,7 +97,7 @@ class Reading:
     charges: Mapping[Hashable, float] = field(default_factory=dict)
     """The failure probability of each event that it rests on. Equal keys are the same event."""
     places: tuple[str, ...] = ()
-    rows: Rows | None = None
+    rows: View | None = None
     unshifted: float | None = None
     """The bound before a declared shift carried it."""
     group: str | None = None

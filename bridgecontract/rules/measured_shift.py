@@ -33,7 +33,7 @@ from bridgecontract.records.evidence.shift import (
 )
 from bridgecontract.records.fields import Confidence
 from bridgecontract.rules.context import Context
-from bridgecontract.rules.links import Query, Reading, Rows, Withdrawn
+from bridgecontract.rules.links import Query, Reading, View, Withdrawn
 from bridgecontract.rules.populations import shares_of
 
 FALSE_REFUTATION = 0.01
@@ -236,7 +236,7 @@ class _Deployed:
     Those of a declared mixture are of its worst population, which could refute a limit that holds.
     """
 
-    rows: Rows
+    rows: View
     estimate: float | None
     floor: Callable[[], float]
 

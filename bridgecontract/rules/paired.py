@@ -7,7 +7,7 @@ import numpy as np
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_down, pad_up
-from bridgecontract.bounds.f1.quotients import Cells, fraction_difference_upper
+from bridgecontract.bounds.f1.quotients import Cells
 from bridgecontract.bounds.mean.roots import root_difference_lower, root_difference_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean
@@ -23,7 +23,7 @@ from bridgecontract.records.evidence.paired import (
 )
 from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
 from bridgecontract.rules.figures import Figure, figure_of
-from bridgecontract.rules.strata import remainders_of
+from bridgecontract.rules.strata import sample_of
 
 _IS_WRONG, _IS_ANSWERED = np.array([0.0, 0.0, 1.0]), np.array([0.0, 1.0, 1.0])
 
@@ -37,9 +37,8 @@ def _squares(
     largest = metric.of.largest(decision.target)
 
     def sample(stored: Stratum, low: float) -> Sample:
-        values, counts = np.array(stored.values, np.float64), np.array(stored.counts, np.int64)
-        require(counts.sum(dtype=float) <= evidence.row_count, "a part has more rows than all")
-        return Sample(values, counts, low, largest, remainders=remainders_of(stored))
+        require(sum(stored.counts) <= evidence.row_count, "a part has more rows than all")
+        return sample_of(stored, low, largest)
 
     samples = sample(part.differences, -largest), sample(part.comparator, 0.0)
     gap, base = map(sample_mean, samples)
@@ -60,9 +59,4 @@ def _answers(_: HeldOutAnswers, part: AnswersPart, claim: Claim, decision: Decis
     counts = np.array(part.counts, np.int64)
     ours = Cells(np.repeat(_IS_WRONG, 3), np.repeat(_IS_ANSWERED, 3))
     theirs = Cells(np.tile(_IS_WRONG, 3), np.tile(_IS_ANSWERED, 3))
-    first, second = ours.on(counts), theirs.on(counts)
-    return Figure(
-        None if first is None or second is None else first - second,
-        lambda delta: -fraction_difference_upper(theirs, ours, counts, delta=delta),
-        partial(fraction_difference_upper, ours, theirs, counts),
-    )
+    return Figure.of_two_fractions(ours, theirs, counts)

@@ -32,6 +32,17 @@ def remainders_of(stratum: Stratum) -> Remainders | None:
     return Remainders(stored.total, stored.squares, stored.largest, stored.unstated or 0.0)
 
 
+def sample_of(stratum: Stratum, low: float, high: float, weight_cap: float | None = None) -> Sample:
+    """A stored stratum whose values lie in [low, high]. Its weights count only with a cap."""
+    values, counts = np.array(stratum.values, np.float64), np.array(stratum.counts, np.int64)
+    sample = Sample(values, counts, low, high, remainders=remainders_of(stratum))
+    if weight_cap is None:
+        return sample
+    weights = np.array(stratum.weights or (), np.float64)
+    padding = None if stratum.padding is None else Padding(**dict(stratum.padding))
+    return replace(sample, weights=weights, weight_cap=weight_cap, padding=padding)
+
+
 class Strata:
     """The held-out rows of one measurement, checked against the decision's target."""
 
@@ -149,17 +160,10 @@ class Strata:
     def _as_sample(self, stratum: Stratum, label: str | None) -> Sample:
         outcomes = self._outcomes(label)
         support_helps = len(outcomes.support or ()) <= LARGEST_SUPPORT
-        return Sample(
-            values=np.array(stratum.values, dtype=np.float64),
-            counts=np.array(stratum.counts, dtype=np.int64),
-            low=outcomes.low,
-            high=outcomes.high,
+        return replace(
+            sample_of(stratum, outcomes.low, outcomes.high, self._weight_cap),
             support=outcomes.support if support_helps else None,
             excluded=(stratum.excluded or 0) if outcomes.conditional else None,
-            remainders=remainders_of(stratum),
-            weights=np.array(stratum.weights or (), dtype=np.float64) if self._weight_cap else None,
-            weight_cap=self._weight_cap or 1.0,
-            padding=None if stratum.padding is None else Padding(**dict(stratum.padding)),
         )
 
     def _check(self, stratum: Stratum) -> None:

@@ -10,6 +10,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Self
 
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.withheld import Side
@@ -22,7 +23,8 @@ from bridgecontract.records.topic import Topic
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
 from bridgecontract.rules.context import Context
-from bridgecontract.rules.held_out import MeanRows, mean_links
+from bridgecontract.rules.direct import all_or_none
+from bridgecontract.rules.held_out import MeanView, mean_links
 from bridgecontract.rules.links import Link, Reading, Term, Withdrawn
 from bridgecontract.rules.populations import ball_of
 from bridgecontract.rules.strata import Key, Strata
@@ -33,7 +35,7 @@ _ADVICE = "Label the rows that have no label."
 @derive.register
 def _held_out_range(evidence: HeldOutRange, context: Context) -> list[Link]:
     first = evidence.highest[0].replace(ratio_bound=None)
-    return mean_links(first, context, partial(_Fillings, evidence), _RangeRows)
+    return mean_links(first, context, partial(_Fillings, evidence), _RangeView)
 
 
 class _Fillings(Strata):
@@ -56,11 +58,19 @@ class _Fillings(Strata):
         ]
 
 
+class _RangeAcross(Across):
+    @cached_property
+    def reading(self) -> Reading:
+        reading = super().reading
+        return _in_one_term(reading) if self.estimate is None else reading
+
+
 @dataclass(frozen=True)
-class _RangeRows(MeanRows):
+class _RangeView(MeanView):
     """It has an estimate only where the missing labels could not change that."""
 
     strata: _Fillings
+    across_of = _RangeAcross
 
     def read(self, upper: float) -> Reading:
         reading = super().read(upper)
@@ -77,27 +87,24 @@ class _RangeRows(MeanRows):
         )
         return replace(reading, terms=terms)
 
-    def read_under(self, populations: PopulationSet) -> Reading:
-        self._require_carried(populations, in_a_group=bool(self.query.claim.groups))
-        return super().read_under(populations)
-
-    def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
-        is_carried = self._is_carried(populations, in_a_group=True)
-        return is_carried and super().is_within(limit, group, populations)
-
-    def across(self) -> Across:
-        return _RangeAcross(
-            self.context, self.query, self.groups_under, self.evidence.selected_from
-        )
+    def under(self, populations: PopulationSet) -> Self:
+        """A shift leans on the share of rows that a rate counts, for which no filling is worst."""
+        if isinstance(populations, SubgroupMix):
+            moves_the_share = not (self.claim.groups or self.claim.across)
+        else:
+            moves_the_share = (ball := ball_of(populations)) is not None and not is_single_law(ball)
+        if self.strata.may_not_count and moves_the_share:
+            raise Withdrawn(
+                "labels-needed",
+                f"Which rows the {self.context.span.topic.metric.noun} counts depends on the "
+                "missing labels, so it is not bounded under this shift.",
+                "Label every row, or claim a mean over all rows, such as the risk.",
+            )
+        return super().under(populations)
 
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         """A gap takes one group at its highest and another at its lowest: bound them apart."""
-        if populations is not None:
-            self._require_carried(populations, in_a_group=True)
-        groups, sign = (
-            super().groups_under(populations),
-            1 if self.query.claim.side == "upper" else -1,
-        )
+        groups, sign = super().groups_under(populations), 1 if self.claim.side == "upper" else -1
         figures = {}
         for name, figure in groups.figures.items():
             seen = _settled(replace(self, populations=None)._range(name))
@@ -109,47 +116,17 @@ class _RangeRows(MeanRows):
 
     @cached_property
     def _estimates(self) -> list[float]:
-        settled = list(map(_settled, self._ranges))
-        return [] if None in settled else [each for each in settled if each is not None]
+        return all_or_none(map(_settled, self._ranges))
 
     @cached_property
     def _ranges(self) -> list[tuple[float, float]]:
         """One for each group, or none if any group has none."""
-        groups = list(dict.fromkeys(self.query.claim.groups))
-        ranges = [self._range(group) for group in groups] if groups else [self._range(None)]
-        return [] if None in ranges else [each for each in ranges if each is not None]
+        return all_or_none(map(self._range, dict.fromkeys(self.claim.groups or [None])))
 
     def _range(self, group: str | None) -> tuple[float, float] | None:
-        views = (
-            MeanRows(self.context, self.evidence, filling, self.query, self.populations)
-            for filling in self.strata.each
-        )
-        seen = [view._mean(group).estimate() for view in views]
-        known = [each for each in seen if each is not None]
-        return (min(known), max(known)) if len(known) == len(seen) else None
-
-    def _is_carried(self, populations: PopulationSet, *, in_a_group: bool) -> bool:
-        """A shift leans on the share of rows that a rate counts, for which no filling is worst."""
-        if isinstance(populations, SubgroupMix):
-            return in_a_group or not self.strata.may_not_count
-        ball = ball_of(populations)
-        return not self.strata.may_not_count or ball is None or is_single_law(ball)
-
-    def _require_carried(self, populations: PopulationSet, *, in_a_group: bool) -> None:
-        if not self._is_carried(populations, in_a_group=in_a_group):
-            raise Withdrawn(
-                "labels-needed",
-                f"Which rows the {self.context.span.topic.metric.noun} counts depends on the "
-                "missing labels, so it is not bounded under this shift.",
-                "Label every row, or claim a mean over all rows, such as the risk.",
-            )
-
-
-class _RangeAcross(Across):
-    @cached_property
-    def reading(self) -> Reading:
-        reading = super().reading
-        return _in_one_term(reading) if self.estimate is None else reading
+        means = (replace(self.means, strata=filling).of(group) for filling in self.strata.each)
+        seen = all_or_none(mean.estimate() for mean in means)
+        return (min(seen), max(seen)) if seen else None
 
 
 def _settled(ends: tuple[float, float] | None) -> float | None:

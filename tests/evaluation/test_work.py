@@ -7,12 +7,12 @@ import pytest
 import bridgecontract as bc
 from bridgecontract.evaluation import joints
 from bridgecontract.metrics.catalog import outcomes_of
-from bridgecontract.rules import held_out
+from bridgecontract.rules import largest_mean
 from bridgecontract.rules.strata import Strata
 from tests.contracts import counted, declared, direct, edited, evaluate
 
 
-def spy_on(name, module=held_out):
+def spy_on(name, module=largest_mean):
     return mock.patch.object(module, name, wraps=getattr(module, name))
 
 

@@ -8,7 +8,7 @@ import pytest
 import bridgecontract as bc
 from bridgecontract.evaluation.standing import Circumstances
 from bridgecontract.evaluation.what_if import ShiftExplorer
-from bridgecontract.rules import held_out
+from bridgecontract.rules import largest_mean
 
 
 def contract_of(weighted, **limit):
@@ -28,7 +28,7 @@ def test_ruling_groups_out_changes_nothing(weighted, limit):
     explorer = ShiftExplorer(contract, contract.claims[0], Circumstances(contract.issued))
     family = next(each for each in explorer.families() if each.name == "KL")
     bound, largest = contract.evaluate().bound, explorer.largest(family)
-    with mock.patch.object(held_out.LargestMean, "is_within", return_value=False):
+    with mock.patch.object(largest_mean.LargestMean, "is_within", return_value=False):
         assert contract.evaluate().bound == bound
     assert largest.radius == pytest.approx(explorer.largest_size(family), rel=0.011)
     assert largest.radius > 0
