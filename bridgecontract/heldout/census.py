@@ -31,7 +31,7 @@ class OverClusters(Protocol):
     """A measure that adds up some values in each cluster."""
 
     def per_cluster(self, clusters: Tally, census: "Census") -> Tally:
-        """What it keeps of some whole clusters, which `Census.of_clusters` adds up."""
+        """What it keeps of some whole clusters, which `Census.taken_by` adds up."""
 
 
 @dataclass(frozen=True)
@@ -78,20 +78,25 @@ class Census:
         self.row_cap = self.options.get("max_cluster_rows")
         """Present when clusters are weighted by their rows."""
         self.is_clustered = isinstance(cells := counted[CENSUS], Shards)
-        self.of_clusters = by_shard(cells, self._finished) if self.is_clustered else {}
-        self.tally: Tally = self.of_clusters.get(CENSUS, cells)
+        self._of_clusters = by_shard(cells, self._finished) if self.is_clustered else {}
+        self.tally: Tally = self._of_clusters.get(CENSUS, cells)
         """The rows of each group and class, with sums in which each unit has its weight."""
-        self.clusters: Tally | None = self.of_clusters.get(_CLUSTERS)
+        self.clusters: Tally | None = self._of_clusters.get(_CLUSTERS)
         """How many there are in each group."""
         self.rows = int(self.tally.rows.sum(dtype=float))
         require(self.rows, "every count is 0, so there are no rows")
         require(self.rows <= MAX_ROWS, f"counts add up to more than the limit of {MAX_ROWS:.0e}")
         self.groups = self._groups()
 
+    def taken_by(self, measure: OverClusters) -> Tally:
+        """What a measure took from the clusters, or else from the rows."""
+        units: Tally = (self._of_clusters or self.counted.parts)[measure]
+        return units
+
     @property
     def suspects(self) -> Tally:
         """The clusters that could break a declaration, in order."""
-        return joined(self.of_clusters[_SUSPECTS]).merged()
+        return joined(self._of_clusters[_SUSPECTS]).merged()
 
     def _finished(self, cells: Tally) -> Parts:
         """All that is needed of some whole clusters, in tallies that do not grow with them."""

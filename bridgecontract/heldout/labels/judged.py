@@ -16,7 +16,7 @@ from bridgecontract.bounds.mean.judged import (
     labels_look_chosen,
     worth,
 )
-from bridgecontract.heldout.census import Census, census_of
+from bridgecontract.heldout.census import Census, ClusterSum, census_of
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
 from bridgecontract.heldout.scored import Scored
@@ -51,12 +51,17 @@ class JudgedMeasure:
         level = np.rint(_LEVELS * judged / target.loss_range()[1])
         columns = dict(zip(_COLUMNS, (batch.has_gold * 1.0, gold, judge, level), strict=True))
         if batch.clusters is not None:
-            return census_of(rows, {(self, name): each for name, each in columns.items()})
+            return census_of(rows, {ClusterSum(self, name): each for name, each in columns.items()})
         return {self: Tally.of({"group": batch.groups, **columns}, batch.counts)}
 
     def evidence(self, census: Census, **fields: Any) -> HeldOutJudged:
-        outcomes, clusters = self.metric.outcomes(census.decision), census.clusters
-        units = census.counted[self] if clusters is None else self._means(clusters, outcomes)
+        outcomes, units = self.metric.outcomes(census.decision), census.taken_by(self)
+        partly = units.rows @ (units.column("labeled") % 1 > 0)
+        require(
+            not partly,
+            f"{partly:,} cluster(s) have a gold score on only some of their rows. Draw whole "
+            "clusters at random, and label every row of each",
+        )
         rows = _judged(units)
         labels = _labels(rows)
         require(
@@ -97,15 +102,10 @@ class JudgedMeasure:
             rows=fields["rows"],
         )
 
-    def _means(self, clusters: Tally, outcomes: Outcomes) -> Tally:
-        means = {name: clusters.sums[self, name] / clusters.rows for name in _COLUMNS}
+    def per_cluster(self, clusters: Tally, census: Census) -> Tally:
+        outcomes = self.metric.outcomes(census.decision)
+        means = {name: clusters.sums[ClusterSum(self, name)] / clusters.rows for name in _COLUMNS}
         means |= {name: means[name].clip(outcomes.low, outcomes.high) for name in ("gold", "judge")}
-        partly = np.count_nonzero(means["labeled"] % 1)
-        require(
-            not partly,
-            f"{partly:,} cluster(s) have a gold score on only some of their rows. Draw whole "
-            "clusters at random, and label every row of each",
-        )
         return Tally.of({"group": clusters.keys.get("group"), **means}, None)
 
 

@@ -62,7 +62,7 @@ class MeanMeasure:
         cap = self._weight_cap(census)
         if cap or census.clusters is not None:
             outcomes = replace(outcomes, support=None)
-        units: Tally = (census.of_clusters or census.counted.parts)[self]
+        units = census.taken_by(self)
         classes, groups = census.class_names, census.groups or (None,)
         by_label = "label" in units.keys and _splits_by_label(
             len(classes), len(groups), census.options.get("shift")
