@@ -22,7 +22,7 @@ from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
-from bridgecontract.metrics.metric import Difference, Mean, Outcomes
+from bridgecontract.metrics.metric import Difference, Mean
 from bridgecontract.records.evidence.judge import (
     HeldOutJudged,
     JudgedDraw,
