@@ -16,13 +16,15 @@ class Figure:
     at_most: float | None = None
 
     def row(self) -> str:
+        return f"| {self.name} | {self.value:.4g} | {self.detail} |"
+
+    def against_target(self) -> str:
         limits = [f"≥ {self.at_least:g}"] if self.at_least is not None else []
         limits += [f"≤ {self.at_most:g}"] if self.at_most is not None else []
         met = (self.at_least is None or self.value >= self.at_least) and (
             self.at_most is None or self.value <= self.at_most
         )
-        target = ", ".join(limits) + ("" if met else " **missed**")
-        return f"| {self.name} | {self.value:.4g} | {target} | {self.detail} |"
+        return ", ".join(limits) + ("" if met else " MISSED")
 
 
 def in_turn(*works: Callable[[], object], repeats: int = 3) -> list[float]:
