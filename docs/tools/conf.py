@@ -1,14 +1,17 @@
 """The settings of the site. Its source is the repository, so links work as they do on GitHub."""
 
+import inspect
 import re
 import shutil
 import sys
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 
 import bridgecontract as bc
+from bridgecontract.base.record import Record
 from docs.tools.api import members_of, sections
 
 project = "bridgecontract"
@@ -38,7 +41,8 @@ _MANUAL_ROW = re.compile(r"^\| ([^|]+) \| (\[.*) \|$", re.MULTILINE)
 def setup(app: Any) -> None:
     app.connect("source-read", _complete_page)
     app.connect("autodoc-process-docstring", _as_plain_text, priority=100)
-    app.connect("autodoc-process-signature", _without_tags)
+    app.connect("autodoc-process-docstring", _as_written, priority=900)
+    app.connect("autodoc-process-signature", _signature)
     app.connect("build-finished", _add_index)
 
 
@@ -83,13 +87,26 @@ def _as_plain_text(app: Any, what: str, name: str, value: Any, options: Any, lin
             lines[index] = re.sub(r"^(Claim|Source|Checked|Assumed): ", r":\1: ", line)
 
 
-def _without_tags(app: Any, what: str, name: str, value: Any, options: Any, *parts: Any) -> Any:
-    """A record's `kind` or `rule` is set by its class, and an enumeration is not called."""
-    signature, returned = parts
-    if what == "class" and signature:
-        signature = re.sub(r"\b(kind|rule)='[^']*',? ?", "", signature).replace("(*, )", "()")
-        return ("" if hasattr(value, "__members__") else signature), returned
-    return None
+def _as_written(app: Any, what: str, name: str, value: Any, options: Any, lines: Any) -> None:
+    """Napoleon takes what stands before a colon in a property's docstring for its type."""
+    if what == "property":
+        lines[:] = [*(inspect.getdoc(value) or "").splitlines(), ""]
+
+
+def _signature(app: Any, what: str, name: str, value: Any, *rest: Any) -> tuple[str, None] | None:
+    """A record is called with its fields, and an enumeration is not called."""
+    if what != "class":
+        return None
+    if not issubclass(value, Record):
+        return ("", None) if issubclass(value, Enum) else None
+    shown = {
+        key: key if field.is_required() else f"{key}={field.default!r}"
+        for key, field in value.model_fields.items()
+        if field.description
+    }
+    first = [shown.pop(value.positional)] if value.positional else []
+    listed = ", ".join([*first, "*", *shown.values()] if shown else first)
+    return f"({listed.replace('PydanticUndefined', '...')})", None
 
 
 def _add_index(app: Any, error: Exception | None) -> None:

@@ -165,7 +165,7 @@ def _combinations() -> Iterator[str]:
         "Every metric is Certified on independent rows with `NoShift`. Each cell here was found by "
         "adding one setting. *Reference* means that the claim stays Reference-bounded, and *no* "
         "that it is Open or refused. The result says why. `score` behaves as `risk` does, "
-        "and `top-k` as `accuracy`."
+        "except that it has no label shift, and `top-k` as `accuracy`."
     )
     for title, compared in (("A metric alone", False), ("Minus a comparator's", True)):
         yield f"## {title}"
