@@ -29,7 +29,7 @@ RELEASE = {"target": COSTS, "shift": bc.LabelShift((0.3, 0.5)), "limit": 2.5}
 def prepared(rows, folder):
     table, rng = population("AER/CPSSW8"), np.random.default_rng(20_270_102)
     train, holdout = table.draw(rows, rng), table.draw(rows, rng)
-    models = {f"C={c}": LogisticRegression(**strength(c)).fit(*train) for c in (1e-3, 0.03, 1)}
+    models = {f"C={c}": LogisticRegression(**strength(1 / c)).fit(*train) for c in (1e-3, 0.03, 1)}
     model, labels = models["C=1"], holdout[1]
     scores, groups = model.predict_proba(holdout[0])[:, 1], rng.integers(0, 5, rows)
     contract = bc.certify_predictions(labels, scores, groups=groups, **RELEASE)

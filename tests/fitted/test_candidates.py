@@ -19,7 +19,7 @@ def population():
     X, y = load_breast_cancer(return_X_y=True)
     X = scale(X)
     models = {
-        f"C={C}": LogisticRegression(**strength(C)).fit(X[::4], y[::4])
+        f"C={C}": LogisticRegression(**strength(1 / C)).fit(X[::4], y[::4])
         for C in (0.001, 0.01, 0.1, 10)
     }
     return X, y, models, {name: 1 - model.score(X, y) for name, model in models.items()}
@@ -122,7 +122,7 @@ def test_targets_and_shifts_keep_the_confidence(population, route, options):
 
 def test_many_classes_and_regression():
     X, y = load_digits(return_X_y=True)
-    models = [LogisticRegression(**strength(C)).fit(X[:300] / 16, y[:300]) for C in (0.001, 1)]
+    models = [LogisticRegression(**strength(1 / C)).fit(X[:300] / 16, y[:300]) for C in (0.001, 1)]
     options = {"holdout": (X[300:] / 16, y[300:]), "route": "in-class"}
     contract = bc.certify_candidates(models, surrogate=bc.LogLoss(0.01), **options)
     assert (contract.subject.name, contract.evaluate().bound) == ("1", 0)
