@@ -70,7 +70,8 @@ def written(rows, path):
 
 
 def text_of(contract):
-    return re.sub(r'"digest": "sha256:\w+"', "", contract.to_json())
+    """Without what says where the rows came from."""
+    return re.sub(r'"digest": "sha256:\w+"', "", contract.replace(settings=None).to_json())
 
 
 def assert_same(case, ours, theirs):
