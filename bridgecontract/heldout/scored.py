@@ -74,6 +74,18 @@ class Scored:
             self._forms[reads, model] = self._read(reads, model)
         return self._forms[reads, model]
 
+    def ordering(self, model: int = MODEL) -> Floats:
+        """Between two classes: the scores, or the log-odds where the outputs are logits.
+
+        As probabilities, large logits would all be 1.
+        """
+        actor, scores = self.plan.actors[model], self.read("scores", model)
+        if actor.scorer.kind != "logits":
+            return np.asarray(scores)
+        logits = np.asarray(self.batch.outputs[model])
+        logits = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
+        return -logits if actor.columns == (1, 0) else logits
+
     def losses(self, target: TargetLoss, model: int = MODEL) -> Floats:
         key = (target, model)
         if key not in self._known:

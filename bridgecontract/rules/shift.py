@@ -28,7 +28,7 @@ from bridgecontract.rules import derive
 from bridgecontract.rules.context import ADVICE, Context
 from bridgecontract.rules.links import Link, Query, Reading, Term, Withdrawn, goal_of
 from bridgecontract.rules.measured_shift import MORE_ROWS, Measured
-from bridgecontract.rules.populations import ball_of, shares_of
+from bridgecontract.rules.populations import ball_of, require_mix_of_own_groups, shares_of
 
 
 @derive.register
@@ -69,6 +69,8 @@ def _under(
 ) -> Reading:
     if isinstance(populations, shift.NoShift):
         return reading
+    if isinstance(populations, shift.SubgroupMix) and (query.claim.groups or query.claim.across):
+        require_mix_of_own_groups(populations, query.claim, context.contract)
     if reading.rows is not None:
         return reading.rows.read_under(populations)
     if reading.upper_under and (upper := reading.upper_under(populations)) is not None:

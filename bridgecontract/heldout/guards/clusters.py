@@ -7,6 +7,7 @@ from bridgecontract.heldout.keys import identities
 from bridgecontract.heldout.names import ValueFault
 from bridgecontract.heldout.shards import CLUSTER
 from bridgecontract.heldout.suspects import MISSING_MARKERS
+from bridgecontract.records.evidence.held_out import drawn_by
 from bridgecontract.records.fields import Assumption
 
 _PLACEHOLDERS = np.array([b"0", b"-1", b"-999", b"9999", b"99999", b"999999"])
@@ -35,7 +36,7 @@ def cluster_clauses(census: Census) -> list[Assumption]:
         np.append(False, keys[1:] == keys[:-1]),
         "has rows in two groups. Give each cluster one group, or certify each group separately",
     )
-    clauses = [Assumption(f"The unit that is drawn is a {census.decision.sampling_unit}.")]
+    clauses = [Assumption(drawn_by(census.decision.sampling_unit))]
     if cap is not None:
         refuse_first(
             sizes == max(cap + 1, sizes.max()),

@@ -1,10 +1,11 @@
 """Counting the labels along a model's score, in fine bins and without a sort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.rounding import round_up
@@ -78,6 +79,9 @@ class ThresholdCounter:
         middle = rule.threshold if isinstance(rule, Threshold) else DEFAULT_THRESHOLD
         # Every term rises with the score. They keep bins narrow near 0, 1 and the threshold.
         keys = _rank(scores, 11) - _rank(1 - scores, 11) + _rank(scores - middle, 7)
+        if _has_logits(rows.plan):
+            scores = rows.ordering()
+            keys += _rank(scores, 7)
         keys = 2 * keys + rows.read("actions").astype(np.int32)
         positives = rows.labels.astype(float)
         if counts is None:
@@ -101,13 +105,21 @@ class ThresholdCounter:
         weights = _class_weights(counted.request.options.get("shift"), decision, bins)
         kept = [merged(flank, edges_to_keep(flank, n=n, weights=weights)) for flank in fine]
         better = max((0, 1), key=lambda side: (fine[side].within @ fine[side].savings).max())
+        side = sides[better]
+        if _has_logits(counted.plan):
+            side = replace(side, least=expit(side.least), greatest=expit(side.greatest))
         regret = ThresholdRegret(
             flagged=_stored(kept[0]),
             not_flagged=_stored(kept[1]),
-            best_on_rows=_best_threshold(sides[better], fine[better]),
+            best_on_rows=_best_threshold(side, fine[better]),
             **fields,
         )
         return ThresholdGap(saving=round_up(saving_on_rows(kept), 6)), regret
+
+
+def _has_logits(plan: Plan) -> bool:
+    """The bins then hold log-odds, since rows that differ in them can have one probability."""
+    return plan.actors[0].scorer.kind == "logits"
 
 
 def _class_weights(shift: object, decision: Decision, bins: ScoreBins) -> list[Floats]:

@@ -88,14 +88,11 @@ def score_precision(census: Census) -> float | None:
 
 def _against_outcome(rows: Scored, form: Reads, model: int) -> tuple[Bools, Floats]:
     """Whether each row is positive, and its score. Among many classes, the likeliest is judged."""
-    actor, scores = rows.plan.actors[model], rows.read(form, model)
+    scores = rows.read(form, model)
     if scores.ndim == 2 and scores.shape[1] > 2:
         return scores.argmax(axis=1) == rows.labels, scores.max(axis=1)
-    if form == "scores" and actor.scorer.kind == "logits":
-        # As probabilities, large logits would all be 1.
-        logits = np.asarray(rows.batch.outputs[model])
-        logits = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
-        scores = -logits if actor.columns == (1, 0) else logits
+    if form == "scores":
+        scores = rows.ordering(model)
     return rows.labels == 1, scores if scores.ndim == 1 else scores[:, 1]
 
 

@@ -44,6 +44,11 @@ def clauses_after_selection(clauses: tuple[str, ...], selected_from: int | None)
     return tuple(chosen.get(clause, clause) for clause in clauses)
 
 
+def drawn_by(unit: str) -> str:
+    """The clause that clusters bring."""
+    return f"The unit that is drawn is a {unit}."
+
+
 class Rounding(Record):
     """What rounding up added to the values of a stratum."""
 

@@ -38,6 +38,7 @@ STANDARD_CLAUSES = (
     held_out.ALL_GROUPS,
     thresholds.FOLLOWS_SCORE,
     approximation.FROZEN_CHALLENGER,
+    approximation.LABELS_ALIKE,
     statistics.ALL_CLASSES,
     anytime.ONLY_ADDED,
     judge.RANDOM_LABELS,
@@ -269,6 +270,8 @@ def _stated_evidence(policy: Policy, evaluation: Evaluation) -> Requirement:
 def _assumptions(policy: Policy, evaluation: Evaluation) -> Requirement:
     rules, spans = policy.assumptions, evaluation.contract.evidence_by_place()
     standard = [*STANDARD_CLAUSES, *(policy.shift.assumed() if policy.shift else ())]
+    if policy.sampling_unit is not None:
+        standard.append(held_out.drawn_by(policy.sampling_unit))
     if (shift := evaluation.contract.spans.shift) and isinstance(shift.evidence, PopulationSet):
         standard += (*shift.evidence.assumes, *(kind_of(shift.evidence) or shift.evidence).assumes)
     accepted = _Phrases([*standard, *rules.accept, *rules.require])

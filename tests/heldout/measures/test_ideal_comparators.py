@@ -268,3 +268,20 @@ def test_the_command_line_a_policy_and_every_report(tmp_path, run):
         policy.write_text(f"{POLICY}claims = [{claim}]\n")
         checked = run("check", path, "--policy", policy)
         assert checked.status == status, checked
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_logits_that_share_one_probability_still_have_thresholds_between_them(as_matrix):
+    logits = np.linspace(40, 60, 2000)
+    given = np.column_stack([-logits, logits]) / 2 if as_matrix else logits
+    options = {"target": bc.ErrorRate(), "comparator": "best-threshold", "scores_are": "logits"}
+    result = certify(1 * (logits > 50), given, **options).evaluate()
+    assert 0.4 < result.causes[0].lower < 0.5 < result.bound < 0.55
+
+
+def test_the_best_threshold_on_logits_is_given_as_a_probability():
+    from_logits, plain = (
+        certify(scores=given, scores_are=kind).spans.estimation.evidence.best_on_rows
+        for given, kind in ((np.log(SCORES / (1 - SCORES)), "logits"), (SCORES, None))
+    )
+    assert from_logits == pytest.approx(plain, abs=0.01)

@@ -314,3 +314,25 @@ def test_an_approver_reads_words_and_not_the_syntax_of_a_file():
     assert "at least 95.125%, but the contract has 95%" in page
     for syntax in ("spans.shift", "measurements[", "kind =", "_sources", "Held_out", "[assum"):
         assert syntax not in page
+
+
+def unmet_by(contract, **policy):
+    checked = bc.Gate(policy=bc.Policy.from_data(policy)).check(contract)
+    return [each.name for each in checked.requirements if not each.met]
+
+
+def test_further_labels_are_standard_unless_refused():
+    first, second = 1 * (np.random.default_rng(0).random((2, 2000)) < 0.2)
+    options = {"comparator": "bayes", "shift": bc.NoShift(), "owner": "risk"}
+    contract = bc.certify_predictions(first, np.full(2000, 0.2), repeat_labels=second, **options)
+    claims = [{"metric": "regret", "comparator": "bayes", "at_most": 0.1}]
+    assert unmet_by(contract, claims=claims) == []
+    refusal = {"refuse": ["A row's further labels*"]}
+    assert unmet_by(contract, claims=claims, assumptions=refusal) == ["assumptions"]
+
+
+def test_clusters_are_standard_for_a_policy_that_names_their_unit():
+    options = {"clusters": np.arange(400) // 2, "shift": bc.NoShift(), "owner": "risk"}
+    contract = bc.certify_losses(np.zeros(400), **options)
+    assert unmet_by(contract, sampling_unit=contract.decision.sampling_unit) == []
+    assert unmet_by(contract) == ["assumptions"]
