@@ -17,7 +17,7 @@ from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean
 from bridgecontract.bounds.ranking.agreement import Placements, difference_lower, difference_upper
-from bridgecontract.bounds.ranking.blocks import auc_lower, auc_upper
+from bridgecontract.bounds.ranking.blocks import auc_lower, auc_upper, level_for_seeded_deal
 from bridgecontract.bounds.ranking.ks import ks_lower, ks_upper
 from bridgecontract.bounds.reliability import error
 from bridgecontract.bounds.reliability.bins import TENTHS, Bins, bins_of_heights
@@ -113,13 +113,18 @@ def _auc(
         rows = Placements(**dict(part.placed or ()))
         lower = partial(difference_lower, rows, observed=part.observed)
         upper = partial(difference_upper, rows, observed=part.observed)
+    auc = Figure(
+        part.observed,
+        lambda delta: lower(delta=level_for_seeded_deal(delta)),
+        lambda delta: upper(delta=level_for_seeded_deal(delta)),
+    )
     if claim.metric == "auc":
-        return Figure(part.observed, lower, upper)
+        return auc
     chance = 0.0 if claim.comparator else 1.0
     return Figure(
         2 * part.observed - chance,
-        lambda delta: pad_down(2 * lower(delta=delta) - chance),
-        lambda delta: pad_up(2 * upper(delta=delta) - chance),
+        lambda delta: pad_down(2 * auc.lower(delta=delta) - chance),
+        lambda delta: pad_up(2 * auc.upper(delta=delta) - chance),
     )
 
 

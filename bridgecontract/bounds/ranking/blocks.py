@@ -7,17 +7,13 @@ it form a block depends on the two class counts alone. So disjoint blocks are in
 pair of a positive and a negative row within one is an unbiased trial. The shares of the classes
 play no part, so all this also holds after label shift, or for rows sampled by class.
 
-The shuffle is seeded by a SHA-256 hash of the ranks. Take the hash for a random function, chosen
-without regard to the population. Then for every fixed sample the shuffle is uniform, which is all
-that the proof uses. Different samples also get independent shuffles, which one fixed seed would not
-give. So for the one function in use, the chance of a miss differs from its average over functions
-by a noise of variance at most delta times the probability of the likeliest ranking.
+That proof is for a random shuffle. So that equal rows give equal bounds, the shuffle is seeded by a
+SHA-256 hash of the ranks, and `level_for_seeded_deal` says what is proved then.
 
 A user could change a row to deal again. So where the blocks' mean is better than the AUC of all the
 pairs, the bound gives the difference back. A deal can also be lucky in its spread, which matters
 where rankings recur, as with few values on few rows: one deal then misses up to 7% of the time for
-a delta of 5%. There the worst of several deals counts, which leaves a noise of about a tenth of a
-point. Both only widen the bound, so the proof stands.
+a level of 5%. There the worst of several deals counts. Both only widen the bound.
 """
 
 from collections.abc import Sequence
@@ -29,6 +25,7 @@ from numpy.typing import NDArray
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import pad_down, require_delta
 from bridgecontract.bounds.mean.confidence import sample_lower, sample_upper
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.bounds.mean.summary import sample_mean, summarize
@@ -38,6 +35,9 @@ MAX_DEALT = 2**22
 """Of a larger class, this many rows are drawn. The slack is then below 0.001."""
 
 MAX_CELLS = 120
+
+SET_ASIDE = 0.2
+"""The part of delta that pays for a seeded deal being no random one."""
 
 DEALS, LIKELY = 8, 1e-3
 """Rows are dealt this often if some population gives their ranking that chance."""
@@ -59,6 +59,23 @@ class Blocks:
     """Those of further deals that came out differently. The worst bound of all counts."""
 
 
+def level_for_seeded_deal(delta: float) -> float:
+    """The failure probability to ask of a bound that is proved for a random deal.
+
+    Claim: draw the map from rankings to deals at random, and fix a population and its class counts.
+        The chance of a miss then averages at most 0.8·delta. It exceeds delta for at most a share
+        exp(−delta / (44·p)) of the maps, where p is the chance of the likeliest ranking, or pair of
+        rankings. At delta = 0.05 and p = 1e-5, that share is below 1e-49.
+    Source: derived here. The chance of a miss is a sum of independent terms in [0, p], one for each
+        ranking. Chernoff's bound has the exponent (ln 1.25 − 0.2)·delta / p.
+    Checked: 0 < delta < 1. Where p is large, as with a few values on a few rows, the second claim
+        says little. The tests enumerate such cases for the hash in use, which is no proof of others.
+    Assumed: SHA-256 and the generator that it seeds are as good as such a map.
+    """
+    require_delta(delta)
+    return pad_down(delta * (1 - SET_ASIDE))
+
+
 def auc_lower(blocks: Sample, *, observed: float, delta: float) -> float:
     """Bound AUC, or a difference of two, from its blocks and its value on all the pairs.
 
@@ -66,7 +83,7 @@ def auc_lower(blocks: Sample, *, observed: float, delta: float) -> float:
     Source: derived here; see the module. Gaffke's theorem asks for independent values with a common
         mean, and not for a common law, so the blocks may differ in size.
     Checked: there is a block; the values lie in their range; 0 < delta < 1.
-    Assumed: independent rows; SHA-256 is as good as a random function.
+    Assumed: independent rows, dealt at random. For a seeded deal, see `level_for_seeded_deal`.
     """
     return max(blocks.low, sample_lower(blocks, delta=delta) - max(0.0, _lead(blocks, observed)))
 

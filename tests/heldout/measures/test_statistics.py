@@ -263,18 +263,24 @@ def test_other_evidence_cannot_pose_as_theirs(everything):
         bc.Monitor(everything)
 
 
-@pytest.mark.parametrize(("positives", "negatives"), [(4, 4), (7, 7), (12, 12)])
-def test_exact_coverage_of_the_auc_of_two_grades_on_few_rows(positives, negatives):
-    """One deal alone misses up to 7% of the time here."""
-    bounds = np.empty((positives + 1, negatives + 1))
-    for i, j in np.ndindex(bounds.shape):
-        options = {"counts": [i, positives - i, j, negatives - j], "claims": [bc.Claim("auc")]}
-        contract = bc.certify_predictions([1, 1, 0, 0], [0.6, 0.4, 0.6, 0.4], **options)
-        bounds[i, j] = contract.evaluate().claims[0].bound
+@pytest.mark.parametrize(
+    ("positives", "negatives", "delta"),
+    [(4, 4, 0.05), (7, 7, 0.05), (12, 12, 0.05), (4, 20, 0.01)],
+)
+def test_exact_coverage_of_the_auc_of_two_grades_on_few_rows(positives, negatives, delta):
+    """With all of delta spent on the deals, the last case misses 1.2% of the time."""
+    bounds = np.empty((2, positives + 1, negatives + 1))
+    claims = [bc.Claim("auc"), bc.Claim("auc", at_most=0.9)]
+    options = {"claims": claims, "confidence": 1 - delta, "testing": "all-must-pass"}
+    for i, j in np.ndindex(bounds.shape[1:]):
+        counts = [i, positives - i, j, negatives - j]
+        contract = bc.certify_predictions([1, 1, 0, 0], [0.6, 0.4] * 2, counts=counts, **options)
+        bounds[:, i, j] = [each.bound for each in contract.evaluate().claims]
     rates = np.linspace(0, 1, 101)
     true, false = (stats.binom.pmf(range(n + 1), n, rates[:, None]) for n in (positives, negatives))
-    missed = bounds > (1 + rates[:, None] - rates)[..., None, None] / 2
-    assert 0.04 < np.einsum("pi,qj,pqij->pq", true, false, missed).max() <= 0.05
+    truths = (1 + rates[:, None] - rates)[..., None, None] / 2
+    missed = np.array([bounds[0] > truths, bounds[1] < truths])
+    assert 0.6 * delta < np.einsum("pi,qj,spqij->spq", true, false, missed).max() <= delta
 
 
 def test_a_ranking_that_will_not_recur_is_dealt_once(everything):
