@@ -75,14 +75,16 @@ class Scored:
         return self._forms[reads, model]
 
     def ordering(self, model: int = MODEL) -> Floats:
-        """Between two classes: the scores, or the log-odds where the outputs are logits.
+        """The scores, or the logits where there are any. Between two classes, the log-odds.
 
-        As probabilities, large logits would all be 1.
+        As probabilities, large logits would all be 1, and small ones 0.
         """
         actor, scores = self.plan.actors[model], self.read("scores", model)
         if actor.scorer.kind != "logits":
             return np.asarray(scores)
         logits = np.asarray(self.batch.outputs[model])
+        if scores.ndim == 2:
+            return _by_class(logits, actor, len(self._positions), unseen=-np.inf)
         logits = logits if logits.ndim == 1 else logits[:, -1] - logits[:, 0]
         return -logits if actor.columns == (1, 0) else logits
 
@@ -195,12 +197,12 @@ def _probabilities(output: Floats, actor: Actor) -> Floats:
     return chances
 
 
-def _by_class(chances: Floats, actor: Actor, classes: int) -> Floats:
+def _by_class(chances: Floats, actor: Actor, classes: int, *, unseen: float = 0.0) -> Floats:
     """In the order of the classes. A class that the model never saw has no chance."""
     if actor.columns == tuple(range(classes)):
         return chances
     if chances.ndim == 1:
         return 1 - chances
-    ordered = np.zeros((len(chances), classes), chances.dtype)
+    ordered = np.full((len(chances), classes), unseen, chances.dtype)
     ordered[:, actor.columns] = chances
     return ordered

@@ -175,11 +175,11 @@ class TopK(Accuracy):
         return "probabilities"
 
     def values(self, rows: ScoredRows, target: TargetLoss) -> "Floats":
-        chances, labels = rows.read("probabilities"), rows.labels[:, None]
-        require(chances.ndim == 2, "top-k needs one column of scores for each class")
-        numpy = chances.__array_namespace__()
-        own = numpy.take_along_axis(chances, labels.astype(int), axis=1)
-        ahead = numpy.where(numpy.arange(chances.shape[1]) > labels, chances >= own, chances > own)
+        scores, labels = rows.ordering(), rows.labels[:, None]
+        require(scores.ndim == 2, "top-k needs one column of scores for each class, of 3 or more")
+        numpy = scores.__array_namespace__()
+        own = numpy.take_along_axis(scores, labels.astype(int), axis=1)
+        ahead = numpy.where(numpy.arange(scores.shape[1]) > labels, scores >= own, scores > own)
         found: Floats = (ahead.sum(axis=1) < self.k).astype(float)
         return found
 

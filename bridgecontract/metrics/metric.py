@@ -30,6 +30,8 @@ class ScoredRows(Protocol):
 
     def read(self, reads: Reads, model: int = MODEL) -> Any: ...
 
+    def ordering(self, model: int = MODEL) -> Any: ...
+
     def losses(self, target: TargetLoss, model: int = MODEL) -> "Floats": ...
 
 
@@ -180,6 +182,9 @@ class AsComparator:
 
     def read(self, reads: Reads, model: int = MODEL) -> Any:
         return self._rows.read(reads, COMPARATOR - model)
+
+    def ordering(self, model: int = MODEL) -> Any:
+        return self._rows.ordering(COMPARATOR - model)
 
     def losses(self, target: TargetLoss, model: int = MODEL) -> "Floats":
         return self._rows.losses(target, COMPARATOR - model)

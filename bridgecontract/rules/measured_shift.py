@@ -14,7 +14,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import add_deltas, pad_up, round_down, round_up, split_delta
+from bridgecontract.base.rounding import pad_up, round_down, round_up, split_delta
 from bridgecontract.bounds.shift import measured_shares as shares
 from bridgecontract.bounds.shift.three_rates import EVERY_ROW, Flagged, shifted_ratio_upper
 from bridgecontract.metrics.confusion import Accuracy, Quotient, Rate
@@ -128,7 +128,8 @@ class Measured:
             value = turned(side * min(max(found, ends.min()), ends.max()))
             return side * min(pad_up(side * value), max(signed * end for end in reach))
 
-        delta, contract = add_deltas(reading.charges.values()), query.contract
+        # It spends what it is charged. Rounded up, the claims' shares would pass the whole.
+        delta, contract = math.fsum(reading.charges.values()), query.contract
         claims = len(contract.claims) if contract.testing == "all-must-pass" else 1
         sizes = self._held_out.sum(axis=1, keepdims=True)
         estimate = on(np.array(self._likely)[:, None] * self._held_out / np.maximum(sizes, 1))

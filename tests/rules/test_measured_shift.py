@@ -200,3 +200,12 @@ def test_a_class_without_rows_leaves_the_worst_value_and_no_more():
     claims = [bc.Claim("risk"), bc.Claim("precision")]
     result = bc.certify_predictions([0] * 50, [0] * 50, claims=claims, **rows).evaluate()
     assert [each.bound for each in result.claims] == [1, 0]
+
+
+def test_shares_of_delta_that_do_not_come_out_even_still_give_the_confidence_asked_for():
+    scores, deployed, chances = np.random.default_rng(0).random((3, 300))
+    names = ("risk", "recall", "precision", "specificity", "f1", "flagged", "accuracy")
+    options = {"shift": bc.LabelShift(), "deployment_scores": deployed}
+    claims = list(map(bc.Claim, names))
+    contract = bc.certify_predictions(chances < scores, scores, claims=claims, **options)
+    assert contract.evaluate().confidence == 0.95

@@ -69,7 +69,7 @@ def level_for_seeded_deal(delta: float) -> float:
     Source: derived here. The chance of a miss is a sum of independent terms in [0, p], one for each
         ranking. Chernoff's bound has the exponent (ln 1.25 − 0.2)·delta / p.
     Checked: 0 < delta < 1. Where p is large, as with a few values on a few rows, the second claim
-        says little. The tests enumerate such cases for the hash in use, which is no proof of others.
+        says little. The tests enumerate such cases for the hash in use, which proves no others.
     Assumed: SHA-256 and the generator that it seeds are as good as such a map.
     """
     require_delta(delta)

@@ -361,3 +361,11 @@ def test_a_declared_group_belongs_to_one_attribute():
     assert by_age == 0
     with pytest.raises(bc.InputError, match="sex=NAME"):
         table(claims, group_names=["over 90"])
+
+
+def test_top_k_tells_apart_logits_whose_probabilities_are_all_zero():
+    ours, theirs = (np.tile(row, (50, 1)) for row in ([3e3, 2e3, 1e3, 0], [3e3, 0, 1e3, 2e3]))
+    claims = [Claim("top-k", k=2), Claim("top-k", k=2, comparator="incumbent")]
+    options = {"scores_are": "logits", "classes": range(4), "claims": claims}
+    result = bc.certify_predictions([3] * 49 + [0], ours, comparator=theirs, **options).evaluate()
+    assert [each.estimate for each in result.claims] == pytest.approx([0.02, -0.98])
