@@ -1,5 +1,6 @@
 """Questions put to a contract in reverse: how many more rows, and how much shift."""
 
+import bisect
 import math
 import operator
 import random
@@ -27,9 +28,12 @@ from bridgecontract.records.fields import UNASSIGNED
 from bridgecontract.records.spans import ShiftSpan
 from bridgecontract.rules import links_of
 from bridgecontract.rules.context import Context
+from bridgecontract.rules.held_out import MeanView
 from bridgecontract.rules.links import Reading
 
 LEAST_SIZE, GREATEST_SIZE = 1e-9, 1e6
+_SIZES = 15 * 900 + 1
+"""How many between those have three digits."""
 
 
 def more_rows(bridge: Bridge, result: ClaimResult) -> int | None:
@@ -136,11 +140,29 @@ class ShiftExplorer:
             bound = self.bound_under(family.of_size(size))
             return math.inf if bound is None or limit is None else sign * (bound - limit)
 
+        if (pair := self._foretold(family)) and excess(pair[0]) <= 0 < excess(pair[1]):
+            return pair[0]
         if excess(family.greatest_size) <= 0:
             return family.greatest_size
         if excess(LEAST_SIZE) > 0:
             return 0.0 if excess(0.0) <= 0 else None
         return _last_size(excess, family.greatest_size)
+
+    def _foretold(self, family: ShiftFamily) -> tuple[float, float] | None:
+        """The last size at which the rows alone meet the limit, and the next.
+
+        Under a ball that test is far quicker than a bound, and it seldom differs from the contract.
+        """
+        reading, limit = self._reading_under(shift.NoShift()), self._claim.limit
+        rows, widest = reading and reading.rows, family.of_size(family.greatest_size)
+        if limit is None or not isinstance(rows, MeanView) or not isinstance(widest, shift.Ball):
+            return None
+        most = sign_of(self._claim) * limit
+        end = bisect.bisect(range(_SIZES), family.greatest_size, key=_size_at)
+        first = bisect.bisect_left(
+            range(end), True, key=lambda at: not rows.meets(most, family.of_size(_size_at(at)))
+        )
+        return (_size_at(first - 1), _size_at(first)) if 0 < first < end else None
 
     def families(self) -> Iterator[ShiftFamily]:
         """Every kind of shift that the evidence can speak of."""
@@ -173,6 +195,10 @@ class ShiftExplorer:
                         rows[name] += sum(weighed) if weights else stratum.rows
                         rows[name] -= stratum.padding.total if weights and stratum.padding else 0
         return rows
+
+
+def _size_at(place: int) -> float:
+    return float(f"{100 + place % 900}e{place // 900 - 11}")
 
 
 def _last_size(excess: Callable[[float], float], greatest: float) -> float:

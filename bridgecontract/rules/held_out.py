@@ -107,6 +107,14 @@ class MeanView(DirectView):
         except Withdrawn:
             return False
 
+    def meets(self, limit: float, populations: PopulationSet) -> bool:
+        """Whether the claim's upper bound under a shift is within a limit."""
+        try:
+            means = self.under(populations)._claimed
+            return all(means[at].is_within(limit, **self._level) for at in self._likely_order)
+        except Withdrawn:
+            return False
+
     def groups_under(self, populations: PopulationSet | None) -> Groups:
         means = (self if populations is None else self.under(populations)).means
         means = means.unshifted if means.keeps_each_group else means

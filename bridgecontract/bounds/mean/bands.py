@@ -1,12 +1,15 @@
 """Bounds on many tail probabilities of one sample at once."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import special
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.rounding import MARGIN
+
+_TABLED_ROWS = 2**15
 
 
 def tail_band(above: Ints, *, n: int, delta: float) -> Floats:
@@ -22,6 +25,21 @@ def tail_band(above: Ints, *, n: int, delta: float) -> Floats:
     """
     if n == 0:
         return np.ones(len(above))
+    if n > _TABLED_ROWS:
+        return _band(above, n, delta)
+    table = _table(n, delta)
+    if (new := above[np.isnan(table[above])]).size:
+        table[new] = _band(new, n, delta)
+    return table[above]
+
+
+@lru_cache(maxsize=16)
+def _table(n: int, delta: float) -> Floats:
+    """The band at each count so far. A search over limits asks for nearly the same ones again."""
+    return np.full(n + 1, np.nan)
+
+
+def _band(above: Ints, n: int, delta: float) -> Floats:
     powers = 4 * 3.0 ** np.arange(1 + math.ceil(math.log(n, 3)))[:, None]
     rank = np.minimum(above + 1, n)
     whole = special.gammaln(n + 1 + powers)

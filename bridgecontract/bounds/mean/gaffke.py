@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from scipy import special
 
 from bridgecontract.base.arrays import Floats
@@ -69,9 +70,19 @@ def _first_guess(positions: Floats, counts: Floats, weights: Floats | None, delt
     spread = math.sqrt(squares.sum() / (size * (size + 1)))
     if spread == 0:
         return mean
+    if weights is None and counts[-1] == positions[-1] == 1 and squares[-1] > 0.4 * squares.sum():
+        # The added row outweighs the others, and the tail is nearly its residue: a power of 1 − t.
+        with np.errstate(divide="ignore"):
+            log_room = _log_aim(delta) + float(counts[:-1] @ np.log1p(-positions[:-1]))
+        if log_room > -math.inf:
+            return -math.expm1(log_room / (size - 1))
     skew = 2 * float(squares @ deviations / squares.sum()) / (spread * (size + 2))
     cube_root = -float(special.ndtri(delta)) / 6 - skew / 36
     return mean + spread * 2 * cube_root * (3 + skew * cube_root * (3 + skew * cube_root))
+
+
+def _log_aim(delta: float) -> float:
+    return math.log(delta) - 3 * TAIL_MARGIN
 
 
 def _solve(log_tail: LogTail, point: float, delta: float) -> float:
@@ -87,7 +98,7 @@ def _solve(log_tail: LogTail, point: float, delta: float) -> float:
         unsafe, safe = (unsafe, point) if value <= limit else (point, safe)
         if slope < 0:
             # Near 1 the tail is a power of the distance left, so step in its logarithm.
-            step = (value - limit + 2 * TAIL_MARGIN) / (slope * (1 - point))
+            step = (value - _log_aim(delta)) / (slope * (1 - point))
             move = -(1 - point) * math.expm1(min(step, 1.0))
             # At huge counts no float meets the tolerance: a least move closes the bracket instead.
             point = min(point + math.copysign(max(abs(move), MARGIN / 2), move), 1 - MARGIN / 2)

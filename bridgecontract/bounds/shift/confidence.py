@@ -89,11 +89,13 @@ def ball_is_within(
         uses_band = method == "gaffke" and sample.excluded is not None
         if uses_band and _is_within_by_band(tested, ball, most, delta):
             return True
-        if _is_above_plain(sample, method):
-            if not is_single_law(ball):
-                return _worst_upper(tested, ball, delta, method) <= 0
-            if _plain_upper(tested, delta=delta, method=method) < 0:
-                return True
+        is_above_plain = _is_above_plain(sample, method)
+        if sample.weights is not None and sample.n and not is_single_law(ball):
+            if not is_above_plain and _plain_upper(sample, delta=delta, method=method) > limit:
+                return False
+            return _worst_upper(tested, ball, delta, method) <= 0
+        if is_above_plain and _plain_upper(tested, delta=delta, method=method) < 0:
+            return True
     return ball_upper(sample, ball, delta=delta, method=method, all_balls=all_balls) <= limit
 
 

@@ -57,6 +57,8 @@ def test_quantile_is_safe_and_sharp_in_exact_arithmetic(delta):
         ([0, 0.5, 1], [40, 130, 31], 0.51),
         ([0, 0.1, 1], [10**9, 1, 1], 3e-9),
         ([0, 0.3, 1], [1, 1, 1], 0.8),
+        ([0, 0.02, 1], [150, 50, 1], 0.025),
+        ([0, 0.1, 1], [150, 50, 1], 0.045),
     ],
 )
 def test_one_path_serves_every_shift_within_its_reach(values, counts, point):
@@ -64,6 +66,27 @@ def test_one_path_serves_every_shift_within_its_reach(values, counts, point):
     for shift in (-tail.reach, 0, tail.reach):
         exact = mpmath.log(exact_tail(values, counts, mpmath.mpf(point) + shift))
         assert tail.shifted(shift)[0] == pytest.approx(float(exact), abs=1e-11)
+
+
+@pytest.mark.parametrize("top", [1, 5, 100])
+def test_straight_lines_on_either_side_of_the_pole_agree_with_the_descent(monkeypatch, top):
+    rng, lines = np.random.default_rng(top), 0
+    for _ in range(60):
+        cells = int(rng.integers(3, 200))
+        values = np.append(rng.beta(*10 ** rng.uniform(-1, 1, 2), cells), top)
+        counts = np.append(np.ceil(10 ** rng.uniform(-1, rng.uniform(0, 3), cells)), 1)
+        weights, mean = rng.uniform(1, 2, cells + 1), np.average(values, weights=counts)
+        error = math.sqrt(counts @ (values - mean) ** 2) / counts.sum()
+        coefficients = values - min(mean + rng.uniform(-0.5, 8) * error, 0.99 * top)
+        if coefficients.min() >= 0:
+            continue
+        straight = GammaTail(coefficients, counts).along(weights)
+        with monkeypatch.context() as patch:
+            patch.setattr("bridgecontract.bounds.mean.gamma_tail._MOST_STEPS", 0)
+            descended = GammaTail(coefficients, counts).along(weights)
+        assert straight == pytest.approx(descended, abs=1e-11, rel=1e-10)
+        lines += straight != descended
+    assert lines > 20
 
 
 def test_a_huge_count_in_the_middle_acts_as_a_constant():
