@@ -31,7 +31,8 @@ def renew(contract: Contract, *rows: Any, **keywords: Any) -> Contract:
     """Make a contract again on new rows, with its target, claims, shift and all other settings.
 
     Rows, files and models are not stored, so whatever gave those must be given again, as `groups=`
-    or `comparator=`. Leaving one out is an error, and None drops it on purpose.
+    or `comparator=`. Leaving one out is an error, and None drops it on purpose. The
+    contract's own rows are no newer for being used again, so they keep its issue time.
 
     Args:
         contract: The contract to renew. It may have expired.
@@ -69,7 +70,14 @@ def renew(contract: Contract, *rows: Any, **keywords: Any) -> Contract:
     renewed = call(*rows, **given)
     change = next(_changes(contract, renewed, keywords), None)
     require(change is None, f"the renewal would differ from the contract: {change}")
+    if "issued" not in keywords and _rows_of(contract) & _rows_of(renewed):
+        return call(*rows, **given, issued=contract.issued)
     return renewed
+
+
+def _rows_of(contract: Contract) -> set[tuple[str | None, ...]]:
+    sets = (getattr(each.evidence, "rows", None) for each in contract.measurements)
+    return {(r.digest, r.ids_digest, r.outputs_digest) for r in sets if r and r.digest}
 
 
 def _call_for(

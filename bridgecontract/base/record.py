@@ -122,7 +122,10 @@ def _explained(error: ValidationError, data: object, source: str) -> InputError:
     # A list whose first item is refused is also reported as too short, which it is not.
     broken = {each["loc"][:end] for each in found for end in range(len(each["loc"]))}
     problems = [each for each in found if each["type"] != "too_short" or each["loc"] not in broken]
-    lines = [f"{_path(problem, data)}: {_cause(problem)}" for problem in problems[:ERRORS_SHOWN]]
+    lines = [
+        ": ".join(filter(None, [_path(problem, data), _cause(problem)]))
+        for problem in problems[:ERRORS_SHOWN]
+    ]
     if len(problems) > ERRORS_SHOWN:
         lines.append(f"and {len(problems) - ERRORS_SHOWN} more")
     separator = "\n  " if len(lines) > 1 else " "
@@ -139,7 +142,7 @@ def _path(problem: "ErrorDetails", data: Any) -> str:
             path, data = f"{path}.{str(step)[:80]}", data[step]
         elif problem["type"] == "missing" and position == len(problem["loc"]):
             path = f"{path}.{step}"
-    return path.removeprefix(".") or "top level"
+    return path.removeprefix(".")
 
 
 def _cause(problem: "ErrorDetails") -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.claims import Settled
 from bridgecontract.evaluation.joints import gaps_to_deployment, gaps_to_reference
-from bridgecontract.evaluation.limits import why_unbreakable
+from bridgecontract.evaluation.limits import backward_limits, why_backward, why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Gap, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.what_if import more_rows
@@ -20,7 +20,11 @@ FORECASTS = 3
 def ranked_gaps(bridge: Bridge, settled: Sequence[Settled]) -> tuple[Gap, ...]:
     unused = (gap for standing in bridge.standings.values() for gap in standing.gaps)
     results = [each.result for each in settled]
-    gaps = (*_verdict_gaps(bridge, settled), *_limit_gaps(bridge, results), *unused)
+    backward = (
+        Gap("limit-backward", f"claims[{index}]", *why_backward(results[index].claim))
+        for index in backward_limits(bridge.contract.claims)
+    )
+    gaps = (*_verdict_gaps(bridge, settled), *backward, *_limit_gaps(bridge, results), *unused)
     return tuple(dict.fromkeys(gaps))
 
 
@@ -84,7 +88,9 @@ def _on_looking_again(bridge: Bridge, result: ClaimResult) -> str:
     """Adding rows until a fixed-size bound passes spends more than its failure probability."""
     evidence = bridge.standings[result.places[0]].context.span.evidence
     hint = ' To check as often as you like while adding them, certify with stopping="anytime".'
-    return hint if type(evidence) is HeldOutMean and not evidence.selected_from else ""
+    are_means = all(type(each.evidence) is HeldOutMean for each in bridge.contract.measurements)
+    is_plain = type(evidence) is HeldOutMean and not evidence.selected_from
+    return hint if is_plain and are_means else ""
 
 
 def _is_promising(result: ClaimResult) -> bool:

@@ -5,6 +5,8 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import TYPE_CHECKING, Literal
 
+from bridgecontract.evaluation.limits import backward_limits
+from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.unlabeled import AT_BEST, UNLABELED
@@ -115,6 +117,8 @@ class ClaimResult:
     @property
     def observed(self) -> float | None:
         """What the held-out rows show, before any allowance for shift."""
+        if self.claim.comparator == BEST_THRESHOLD:
+            return next((each.value for each in self.terms if each.name == "optimization"), None)
         term = self._observed_term
         return self.estimate if term is None or self.estimate is None else term.amount
 
@@ -243,4 +247,5 @@ class Evaluation:
             required: The least verdict.
         """
         in_force = self.confidence != 0 and not self.is_premature
-        return in_force and all(claim.meets(required) for claim in self.claims)
+        is_met = all(claim.meets(required) for claim in self.claims)
+        return in_force and is_met and not backward_limits(self.contract.claims)

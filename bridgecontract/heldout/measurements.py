@@ -31,6 +31,7 @@ from bridgecontract.heldout.source import Source
 from bridgecontract.heldout.stored.anytime import as_anytime, is_anytime
 from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.heldout.stored.fingerprints import Fingerprints
+from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.metrics.hedging import AnsweredErrorDifference
 from bridgecontract.metrics.metric import Mean, Metric
@@ -91,6 +92,14 @@ class HeldOut:
         # Which groups there are is not known yet, and makes no difference to the topics.
         groups: dict[str | None, list[str]] = {name: ["any"] for name in request.grouping.several}
         claims = claims_of(request.target, request.options, request.comparator, groups)
+        require(
+            request.comparator in (None, *IDEALS)
+            or any(claim.comparator for claim in claims)
+            or all(claim.limit is None for claim in claims),
+            "no claim compares with the comparator, so each limit would be on the model alone. For "
+            f"a difference, give the claim comparator={request.comparator!r}. Otherwise leave out "
+            "the comparator",
+        )
         self._measures = {
             topic: judged_measure(topic, request) or measure_of(topic.metric)
             for topic in dict.fromkeys(claim.topic for claim in claims)

@@ -116,6 +116,12 @@ class Request:
             "so declare the most that any can have",
         )
         require(
+            not 0 < (options.get("max_weight") or 0) <= 1,
+            "no weight is above 1, so these look like chances of being sampled. Pass one over each "
+            "chance. If they are weights that were scaled down, divide them and max_weight= by "
+            "the least",
+        )
+        require(
             not ("clusters" in options and isinstance(options.get("shift"), LabelShift)),
             "label shift is not defined for clusters, whose rows can differ in class. "
             "Declare a LikelihoodRatio or a SubgroupMix instead",

@@ -175,10 +175,15 @@ class Claim(Details, _Named):
     def side(self) -> Side:
         """The side from which the metric is bounded."""
         if self.limit is None:
-            by_kind = {"gap": False, "ratio": True}
-            rises = by_kind.get(self.across or "", METRICS[self.metric].higher_is_better)
-            return "lower" if rises else "upper"
+            return self.usual_side
         return "lower" if self.at_most is None else "upper"
+
+    @property
+    def usual_side(self) -> Side:
+        """The side on which a worse model lies."""
+        by_kind = {"gap": False, "ratio": True}
+        rises = by_kind.get(self.across or "", METRICS[self.metric].higher_is_better)
+        return "lower" if rises else "upper"
 
     @property
     def is_overall_risk(self) -> bool:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.record import fold, tagged_by
 from bridgecontract.metrics.targets import Target
+from bridgecontract.metrics.targets.own import with_title
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Words
 from bridgecontract.records.evidence.shift import Shift
@@ -42,7 +43,7 @@ def _in_short(text: str) -> tuple[str, dict[str, Any]]:
         require(
             key and key not in fields, f"name each value once, as in low=0,high=1. Got {text!r}"
         )
-        read = str.strip if (kind, key) == ("abstaining", "value") else _number
+        read = str.strip if key == "name" or (kind, key) == ("abstaining", "value") else _number
         ends = [read(end) for end in value.split("..")]
         fields[key] = ends[0] if len(ends) == 1 else ends
     return kind, fields
@@ -56,10 +57,10 @@ def _number(text: str) -> float:
 
 
 def _short_target(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    kind, fields = _in_short(value)
-    return {key.replace("-", "_"): number for key, number in fields.items()} | {"kind": kind}
+    if isinstance(value, str):
+        kind, fields = _in_short(value)
+        value = {key.replace("-", "_"): each for key, each in fields.items()} | {"kind": kind}
+    return with_title(value) if isinstance(value, dict) else value
 
 
 def _short_shift(value: Any) -> Any:

@@ -59,12 +59,17 @@ class Monitor:
     ) -> None:
         watched = _claim_at(contract, claim)
         require(watch in get_args(Watch), f'watch= is "bound" or "limit", got {watch!r:.60}')
-        require(
-            isinstance(watched.topic.metric, Mean)
-            and not (watched.topic.is_ideal or watched.across or watched.in_expectation),
-            "deployment rows cannot show this claim's value. Watch a claim on the risk, on a rate "
-            "or on the regret against a frozen model, by its position in claim=",
-        )
+        if not _can_be_watched(watched):
+            others = [
+                f"{position} ({claim_name(each, contract.decision)})"
+                for position, each in enumerate(contract.claims)
+                if _can_be_watched(each)
+            ]
+            raise InputError(
+                f"single rows cannot show the {claim_name(watched, contract.decision)}. Watch a "
+                "claim on the risk, on a rate or on the regret against a frozen model, by its "
+                f"position in claim=. This contract has {', '.join(others[:10]) or 'none'}"
+            )
         bound = watched.limit if watch == "limit" else _certified_bound(contract, claim, at)
         if bound is None:
             raise InputError("the claim has no limit to watch. Certify it with one")
@@ -234,6 +239,11 @@ def _claim_at(contract: Contract, position: int) -> Claim:
     last = len(contract.claims) - 1
     require(position in range(last + 1), f"claim is a position from 0 to {last}, got {position!r}")
     return contract.claims[position]
+
+
+def _can_be_watched(claim: Claim) -> bool:
+    is_plain = not (claim.topic.is_ideal or claim.across or claim.in_expectation)
+    return is_plain and isinstance(claim.topic.metric, Mean)
 
 
 def _certified_bound(contract: Contract, claim: int, at: Moment | None) -> float | None:

@@ -69,7 +69,7 @@ def ledger_rows(terms: Sequence["Term"], side: Side) -> Rows:
         (
             wording.span_title(term.name),
             wording.amount_text(term, side),
-            wording.share_text(term),
+            wording.share_text(term, side),
             wording.own_loss_phrase(term, terms),
         )
         for term in terms

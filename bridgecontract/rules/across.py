@@ -51,6 +51,7 @@ class Across(DirectView):
             improve="Improve the model in its worst groups.",
             label="Label more held-out rows, above all in the smallest groups.",
             worst=self._worst_group(),
+            by_group=tuple(self._seen.items()),
         )
 
     @property
@@ -108,15 +109,19 @@ class Across(DirectView):
         figure = combine(self._groups)
         return figure.negated() if claim.side == "lower" else figure
 
+    @cached_property
+    def _seen(self) -> dict[str, float]:
+        figures = self._groups.figures.items()
+        return {name: each.estimate for name, each in figures if each.estimate is not None}
+
     def _worst_group(self) -> str | None:
         """The one that the metric puts last. One that shows nothing comes before any other."""
         claim, figures = self.claim, self._groups.figures
         sign = -1 if claim.topic.metric.higher_is_better else 1
-        seen = {name: figure.estimate for name, figure in figures.items()}
-        known = {name: sign * value for name, value in seen.items() if value is not None}
+        known = {name: sign * value for name, value in self._seen.items()}
         if claim.across == "average":
             return None
-        return next((name for name in seen if name not in known), None) or max(
+        return next((name for name in figures if name not in known), None) or max(
             known, key=known.__getitem__
         )
 

@@ -75,11 +75,12 @@ class DirectView(ABC):
         label: str = LABEL_MORE,
         worst: str | None = None,
         bounding: str | None = None,
+        by_group: tuple[tuple[str, float], ...] = (),
     ) -> Reading:
         """`worst` is the group with the worst estimate, and `bounding` has the worst bound."""
         place, loss, seen = self.context.place, self.context.loss, self.estimate or 0.0
         terms = (
-            Term("observed", place, seen, loss, seen, improve, group=worst),
+            Term("observed", place, seen, loss, seen, improve, group=worst, by_group=by_group),
             Term("sampling", place, upper - seen, loss, upper - seen, label),
         )
         return Reading(upper, terms, {(place, event): delta}, (place,), self, group=bounding)

@@ -72,6 +72,8 @@ class Term:
     """For calibration: the bound that it turned into `value`, in the loss of the term before it."""
     group: str | None = None
     """For what is observed in the worst of several groups: that group."""
+    by_group: tuple[tuple[str, float], ...] = ()
+    """For what is observed across groups: each group that shows a value, with that value."""
 
 
 class View(Protocol):

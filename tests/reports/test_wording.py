@@ -140,6 +140,7 @@ def test_a_term_that_lowers_the_bound_has_no_percentage():
     term = case("certified").evaluation.error_ledger[0]
     assert wording.share_text(replace(term, amount=-0.1, share=0.0)) == ""
     assert wording.share_text(replace(term, amount=0.0, share=0.0)) == "0%"
+    assert wording.share_text(term, "lower") == ""
 
 
 def test_a_worst_group_bound_below_a_group_bound_is_explained():

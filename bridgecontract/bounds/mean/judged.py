@@ -127,6 +127,11 @@ def _cells(rows: JudgedRows, low: float, high: float) -> Floats:
     return np.vstack([cells[:3, starts], np.add.reduceat(cells[3], starts)]).astype("<f8")
 
 
+def with_gold_alone(draws: list[Draw], rows: JudgedRows, *, low: float, high: float) -> list[Draw]:
+    """For a judge that may have been given the gold values: no bound then beats theirs."""
+    return [Draw(_gold_alone(rows, low, high), 0.0), *draws]
+
+
 def corrected_range(low: float, high: float, weight: float) -> tuple[float, float]:
     """Where the corrected values lie."""
     reach = weight * (high - low)

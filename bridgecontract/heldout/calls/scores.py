@@ -22,6 +22,11 @@ def contract_for_scores(
     scores: Any, comparator: Any, keywords: Mapping[str, Any]
 ) -> ContractRecord:
     require(keywords.get("limit") is None, _NO_UPPER_LIMIT)
+    require(
+        not isinstance(comparator, str),
+        "comparator= takes a second model's scores on the same rows. For the best threshold or "
+        "the best possible rule, give labels and scores to certify_predictions",
+    )
     options = with_own_score(read_options(keywords, ScoreOptions))
     given = {SCORES: scores} | ({} if comparator is None else {COMPARATOR: comparator})
     request = Request(options, scorers_of(None, options, compared=comparator is not None))

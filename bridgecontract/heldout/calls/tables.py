@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
 from bridgecontract.base.errors import require
@@ -84,6 +85,8 @@ def opened(
     ideal, challenger = _ideal_in(table, rival, reading), keywords.get("challenger")
     require(baseline is None or challenger is None, "give baseline= or challenger=, not both")
     rival = second_model(None if ideal else rival, challenger)
+    if isinstance(baseline, str | os.PathLike) and not Path(baseline).is_fifo():
+        options.setdefault("comparator_file", baseline)
     if baseline is not None and JUDGE in options:
         options.setdefault(COMPARATOR_JUDGE, keywords[JUDGE])  # type: ignore[misc]
     outputs = {"score": own or score, "comparator": rival if baseline is None else own or score}

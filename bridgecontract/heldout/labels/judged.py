@@ -14,6 +14,7 @@ from bridgecontract.bounds.mean.judged import (
     Seed,
     corrected,
     labels_look_chosen,
+    with_gold_alone,
     worth,
 )
 from bridgecontract.heldout.census import Census, ClusterSum, census_of
@@ -72,12 +73,19 @@ class JudgedMeasure:
         require(labels >= CROWD, f"a judge needs at least {CROWD} gold scores, got {labels}")
         codes = units.column("group") if census.groups else np.zeros(len(units), np.intp)
         low, high = outcomes.low, outcomes.high
-        draws = corrected(_merged(units), low=low, high=high)
+        # A judge's scores that were corrected by hand would hide its bias on all other rows.
+        is_copy = np.allclose(rows.gold[rows.labeled], rows.judge[rows.labeled])
+
+        def draws_of(table: JudgedRows, seed: Seed | None = None) -> list[Draw]:
+            found = corrected(table, low=low, high=high, seed=seed)
+            return with_gold_alone(found, table, low=low, high=high) if is_copy else found
+
+        draws = draws_of(_merged(units))
         members = zip(census.groups, _members(codes, census), strict=False)
         tables = {group: _merged(units.where(own)) for group, own in members if own.size}
         seed = Seed.of(list(tables.values()), low=low, high=high)
         parts = [
-            _part(group, own, corrected(own, low=low, high=high, seed=seed))
+            _part(group, own, draws_of(own, seed))
             for group, own in tables.items()
             if _labels(own) >= CROWD
         ]
@@ -95,6 +103,7 @@ class JudgedMeasure:
             row_count=labels,
             judge=JudgeFigures(
                 worth=worth(draws, rows, low=low, high=high),
+                equals_gold=is_copy or None,
                 **{name: float(f"{value:.3g}") + 0.0 for name, value in figures.items()},
             ),
             labels_look_chosen=labels_look_chosen(columns, codes, rows) or None,

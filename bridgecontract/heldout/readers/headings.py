@@ -3,6 +3,7 @@
 import difflib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from bridgecontract.base.errors import InputError, require
@@ -11,6 +12,11 @@ from bridgecontract.heldout.source import Column
 LABEL, SCORE, COMPARATOR, COUNT, ID = "labels", "scores", "comparator", "counts", "ids"
 MAX_TITLE_LINES = 100
 _HEADINGS_SHOWN = 20
+_DISTINCT = {
+    (LABEL, SCORE): "the label and the score",
+    (LABEL, "repeat_labels"): "the label and a further label",
+    (SCORE, COMPARATOR): "the model's output and the second model's",
+}
 _TOTALS = re.compile(
     r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
     r"|mean|overall|gesamt(summe|ergebnis)?|mittelwert|moyenne|promedio|razem|итого|всего|合计|合計"
@@ -34,10 +40,11 @@ def positions_of(
     """Where each role stands. Letter case and spaces count only between two that both fit."""
     texts = list(map(str, headings))
     found = {column.role: _position(column.heading, texts, source) for column in columns}
-    require(
-        all(at != found.get(LABEL) for role, at in found.items() if role.startswith(SCORE)),
-        f"{source}: one column is named as both the label and the score",
-    )
+    places: dict[str, set[int]] = defaultdict(set)
+    for role, at in found.items():
+        places[role.partition("[")[0]].add(at)
+    for (one, other), both in _DISTINCT.items():
+        require(not places[one] & places[other], f"{source}: one column is named as both {both}")
     return found
 
 

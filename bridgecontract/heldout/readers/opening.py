@@ -14,7 +14,14 @@ from bridgecontract.heldout.readers.files import File
 from bridgecontract.heldout.readers.filters import RowFilter
 from bridgecontract.heldout.readers.formats import files_of, path_blocks
 from bridgecontract.heldout.readers.frames import FRAME, frame_blocks, library_of
-from bridgecontract.heldout.readers.headings import COMPARATOR, ID, SCORE, folded
+from bridgecontract.heldout.readers.headings import (
+    COMPARATOR,
+    ID,
+    LABEL,
+    SCORE,
+    NoSuchColumn,
+    folded,
+)
 from bridgecontract.heldout.readers.pairs import Baseline, Paired
 from bridgecontract.heldout.readers.partitions import Partitions
 from bridgecontract.heldout.readers.sources import LocalSource, hashing
@@ -44,9 +51,11 @@ class Opener:
         ]
         theirs = [column for column in columns if column.role.startswith(COMPARATOR)]
         ours = [column for column in columns if column not in theirs]
-        other = Baseline.read(
-            _name_of(baseline, "the baseline"), self.source(baseline, [*theirs, *keys])
-        )
+        name, labels = _name_of(baseline, "the baseline"), [c for c in columns if c.role == LABEL]
+        try:
+            other = Baseline.read(name, self.source(baseline, [*theirs, *keys, *labels]))
+        except NoSuchColumn:  # A baseline need not have the labels.
+            other = Baseline.read(name, self.source(baseline, [*theirs, *keys]))
         return Paired(_name_of(table, FRAME), self.source(table, [*ours, *keys]), other)
 
     def source(self, table: object, columns: Sequence[Column]) -> Source:

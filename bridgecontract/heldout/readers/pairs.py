@@ -1,5 +1,6 @@
 """Two runs on the same rows, paired by id. The baseline's output becomes the comparator."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,11 +9,14 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
+from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.readers.evals import KEY, QUESTION
+from bridgecontract.heldout.readers.headings import LABEL, folded
 from bridgecontract.heldout.source import Cells, Chunk, Coded, Outcome, RowError, Source
 
 _SAME_ROWS = "Both runs must have the same rows, since those that one lacks are no fair draw"
+_FEW_CORRECTIONS = 5
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Baseline:
     name: str
     keys: NDArray[np.bytes_]
     cells: Chunk
+    labels: Floats | None
+    """If it has them. They only show whether an id means the same row in both runs."""
 
     @classmethod
     def read(cls, name: str, source: Source) -> "Baseline":
@@ -32,12 +38,13 @@ class Baseline:
         keys = keys[order]
         if len(repeated := keys[1:][keys[1:] == keys[:-1]]):
             _refuse_repeat(name, repeated[0])
-        return cls(name, keys, {role: _taken(each, order) for role, each in cells.items()})
+        labels = _comparable(cells.pop(LABEL))[order] if LABEL in cells else None
+        return cls(name, keys, {role: _taken(each, order) for role, each in cells.items()}, labels)
 
     def apply(
         self, work: Callable[[Chunk], Outcome], chunk: Chunk
-    ) -> tuple[NDArray[np.intp], Outcome]:
-        """The outcome of `work` on both runs' columns, and the baseline's rows that it used."""
+    ) -> tuple[NDArray[np.intp], Floats | float, Outcome]:
+        """The baseline's rows for a chunk, its labels, and the outcome of `work` on both runs."""
         ours = _with_text_keys(chunk)
         keys = np.asarray(ours.pop(KEY.role))
         rows = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
@@ -46,13 +53,31 @@ class Baseline:
             raise RowError(KEY.role, int(row), keys[row].decode(), cause)
         theirs = {role: _taken(cells, rows) for role, cells in self.cells.items()}
         self._refuse_other_questions(ours.pop(QUESTION.role, None), theirs.pop(QUESTION.role, None))
+        labels = np.nan if self.labels is None else _comparable(ours[LABEL])
         try:
-            return rows, work(ours | theirs)
+            return rows, labels, work(ours | theirs)
         except RowError as error:
             if error.role not in theirs:
                 raise
             place = f"{self.name}: id {keys[error.row].decode()!r}"
             raise InputError(f"{place}: {error.value!r:.80} {error.cause}") from None
+
+    def refuse_other_labels(self, labels: Floats) -> None:
+        """Some may have been corrected since, but not half as many as a shuffle would change."""
+        if self.labels is None:
+            return
+        known = ~np.isnan(labels) & ~np.isnan(self.labels)
+        ours, theirs = labels[known], self.labels[known]
+        changed, by_chance = (
+            np.count_nonzero(~np.isclose(ours, each, rtol=1e-4))
+            for each in (theirs, np.random.default_rng(0).permutation(theirs))
+        )
+        require(
+            changed <= max(_FEW_CORRECTIONS, by_chance / 2),
+            f"{self.name}: it has another label for {changed:,} of {len(ours):,} ids, so an id "
+            "does not mean the same row in both runs. Pair them by a column that does. If only its "
+            "labels are out of date, remove them from the baseline",
+        )
 
     def _refuse_other_questions(self, ours: Any, theirs: Any) -> None:
         if ours is not None and theirs is not None:
@@ -73,9 +98,10 @@ class Paired:
 
     def map(self, work: Callable[[Chunk], Outcome]) -> Iterator[Outcome]:
         keys = self.baseline.keys
-        uses = np.zeros(len(keys), np.int64)
-        for rows, outcome in self.source.map(partial(self.baseline.apply, work)):
+        uses, labels = np.zeros(len(keys), np.int64), np.full(len(keys), np.nan)
+        for rows, own_labels, outcome in self.source.map(partial(self.baseline.apply, work)):
             np.add.at(uses, rows, 1)
+            labels[rows] = own_labels
             yield outcome
         if uses.max() > 1:
             _refuse_repeat(self.name, keys[uses.argmax()])
@@ -84,6 +110,7 @@ class Paired:
                 f"{self.name}: it lacks {len(unused):,} id(s) of {self.baseline.name}, such as "
                 f"{unused[0].decode()!r}. {_SAME_ROWS}"
             )
+        self.baseline.refuse_other_labels(labels)
 
     def digest(self) -> str | None:
         return self.source.digest()
@@ -101,6 +128,21 @@ def _with_text_keys(chunk: Chunk) -> dict[str, Cells]:
     for row in np.flatnonzero(keys == b"")[:1]:
         raise RowError(KEY.role, int(row), None, "is missing")
     return {**chunk, KEY.role: keys}
+
+
+def _comparable(labels: Cells) -> Floats:
+    """One number for each label, however it is typed, and NaN for none."""
+    if not isinstance(labels, Coded):
+        return labels.astype(np.float64)
+
+    def number(value: object) -> float:
+        text = "" if value is None else folded(value)
+        try:
+            return float({"": "nan", "true": "1", "false": "0"}.get(text, text))
+        except ValueError:
+            return zlib.crc32(text.encode())
+
+    return np.array([number(value) for value in labels.values], np.float64)[labels.codes]
 
 
 def _joined(parts: Sequence[Any]) -> Cells:

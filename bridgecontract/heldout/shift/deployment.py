@@ -123,10 +123,12 @@ class DeploymentRows:
         )
         before, after = _table(held_out, names, classes), _table(deployed, names, 1)
         require(
-            not self._has_scores
-            or np.count_nonzero(after) < _NO_COINCIDENCE
+            np.count_nonzero(after) < (_NO_COINCIDENCE if self._has_scores else 2)
             or not np.array_equal(before.sum(axis=1), after[:, 0]),
-            "the deployment scores are the held-out rows' own. Pass those of new rows",
+            "the deployment scores are the held-out rows' own. Pass those of new rows"
+            if self._has_scores
+            else "each group has as many deployment rows as held-out ones, so they look like the "
+            "same rows. Pass the groups of new rows, or declare the shares in SubgroupMix",
         )
         return MeasuredShift(declared=self.shift, parts=list(map(_seen, names, before, after)))
 
@@ -193,6 +195,13 @@ def _opened(columns: Mapping[str, Any], request: Request, called: Mapping[str, s
         role: cells_of(values, called.get(role, role), request.holds(role))
         for role, values in columns.items()
     }
+    scores = chunk.get(SCORES)
+    require(
+        request.scorers[0].kind != "classes"
+        or not (isinstance(scores, np.ndarray) and np.any(scores % 1 > 0)),
+        f"{called.get(SCORES)} holds scores, but the decision is a predicted class. Pass the "
+        "predicted classes, or for a fitted model its inputs as deployment_inputs=",
+    )
     require(
         len(set(map(len, chunk.values()))) == 1,
         "deployment's scores and its groups need the same rows",

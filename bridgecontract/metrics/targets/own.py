@@ -16,6 +16,13 @@ if TYPE_CHECKING:
     from bridgecontract.base.arrays import Floats
 
 
+def with_title(fields: dict[str, Any]) -> dict[str, Any]:
+    """The fields that a user typed, with the name kept as it is where folding would change it."""
+    name = fields.get("name")
+    is_changed = isinstance(name, str) and fold(name).replace("-", " ") != name != fold(name)
+    return fields | {"title": str(name).strip()} if is_changed else fields
+
+
 class OwnValue(RangedLoss):
     """A number that the user computes on each row."""
 
@@ -27,10 +34,7 @@ class OwnValue(RangedLoss):
     if not TYPE_CHECKING:
         # Only here, and not when a file is read: an old contract must keep its digest.
         def __init__(self, /, *unnamed, **fields):
-            name = fields.get("name")
-            if isinstance(name, str) and fold(name).replace("-", " ") != name != fold(name):
-                fields["title"] = name.strip()
-            super().__init__(*unnamed, **fields)
+            super().__init__(*unnamed, **with_title(fields))
 
         __init__.__pydantic_base_init__ = True
 

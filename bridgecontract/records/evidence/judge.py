@@ -26,7 +26,7 @@ class JudgedPart(Part):
     units: Size = Field(description="How many sampled units the part has, labeled or not.")
     draws: Many[JudgedDraw] = Field(
         min_length=1,
-        max_length=64,
+        max_length=65,
         description="Several, if the same table could well recur. The worst of them counts.",
     )
 
@@ -38,6 +38,9 @@ class JudgeFigures(Record):
     gold_mean: Number = Field(description="Over the labeled rows.")
     bias: Number = Field(description="The judge's mean minus the gold one, on the labeled rows.")
     worth: Size = Field(description="About how many gold scores alone would give the same slack.")
+    equals_gold: Literal[True] | None = Field(
+        default=None, description="On every labeled row. One draw is then of the gold values alone."
+    )
 
 
 class HeldOutJudged(HeldOutStatistic):

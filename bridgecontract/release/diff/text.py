@@ -1,6 +1,8 @@
 """A difference as plain text."""
 
 import json
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +13,14 @@ from bridgecontract.reports.text import printable
 
 if TYPE_CHECKING:
     from bridgecontract.release.diff.difference import ClaimChange, Difference
+    from bridgecontract.release.diff.fields import FieldChange
 
 CLAIMS_SHOWN = 20
 FIELDS_SHOWN = 60
 VALUE_WIDTH = 80
 
+_MEASUREMENT = re.compile(r"^measurements\[.*?\]")
+_FIGURES = re.compile(r"\.(strata|parts|curves)\[|\.evidence\.observed\.")
 _MEANING = ("decision.target", "decision.classes", "decision.sampling_unit", "decision.model_class")
 
 
@@ -33,10 +38,22 @@ def render_difference(difference: "Difference") -> str:
         lines += _rest(difference.claims, CLAIMS_SHOWN)
     if difference.fields:
         lines += ["", "Fields"]
-        for field in sorted(difference.fields, key=lambda f: ".strata[" in f.path)[:FIELDS_SHOWN]:
-            lines.append(f"  {field.path}: {_value(field.old)} -> {_value(field.new)}")
-        lines += _rest(difference.fields, FIELDS_SHOWN)
+        fields = _field_lines(difference.fields)
+        lines += [*fields[:FIELDS_SHOWN], *_rest(fields, FIELDS_SHOWN)]
     return "\n".join(map(printable, lines))
+
+
+def _field_lines(fields: Sequence["FieldChange"]) -> list[str]:
+    """What was declared comes first. A change that several measurements share is said once."""
+    shared: dict[tuple[str, str, str], list[str]] = defaultdict(list)
+    for field in sorted(fields, key=lambda each: bool(_FIGURES.search(each.path))):
+        within = _MEASUREMENT.sub("", field.path) or field.path
+        shared[within, json.dumps(field.old), json.dumps(field.new)].append(field.path)
+    return [
+        f"  {paths[0]}: {_value(json.loads(old))} -> {_value(json.loads(new))}"
+        + f" (and in {len(paths) - 1} more)" * (len(paths) > 1)
+        for (_, old, new), paths in shared.items()
+    ]
 
 
 def _outcome(side: str, evaluation: Evaluation) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from bridgecontract.evaluation.limits import is_unbreakable, why_unbreakable
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
@@ -35,7 +36,7 @@ class Bounds:
         for group, result in zip(claim.groups or [None], self.behind(claim), strict=True):
             where = "" if group is None else f" for the group {group!r}"
             if result is None:
-                yield f"the contract makes no such claim{where}"
+                yield f"the contract makes no such claim{where}{self._nearest(claim)}"
             elif result.bound is None:
                 yield f"nothing is proved{where}"
             elif not _within(result.bound, claim):
@@ -44,6 +45,16 @@ class Bounds:
                 yield f"the bound{where} is vacuous"
             elif not shift_is_pinned and not _within(self._unshifted(result, result.bound), claim):
                 yield f"it is met{where} only thanks to the declared shift, which no policy pins"
+
+    def _nearest(self, claim: Claim) -> str:
+        """The contract's claims on that metric, one of which the policy may have meant."""
+        decision = self._contract.decision
+        alike = (each for each in self._contract.claims if each.metric == claim.metric)
+        names = [
+            wording.claim_name(each, decision) + ", from the other side" * (each.side != claim.side)
+            for each in islice(alike, wording.NAMES_LISTED)
+        ]
+        return f" (it has: {'; '.join(names)})" if names and not claim.groups else ""
 
     def _keys(self, claim: Claim) -> list[tuple[object, ...]]:
         statement = (self._spelled_out(claim.topic), claim.view, claim.side)

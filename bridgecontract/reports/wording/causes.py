@@ -70,5 +70,5 @@ def _meaning(cause: Cause, knows_noise: bool) -> str:
             labels = "" if knows_noise else " Further labels of the same rows can show noise."
             return f"No challenger has shown that a better model exists.{labels}"
         case "shift", _:
-            return "What the declared shift adds to the bound. Rows from deployment replace it."
+            return "In the bound on the model's own loss. Labeled rows from deployment replace it."
     return "In the bound, but not in the error. More held-out rows shrink it."

@@ -44,9 +44,13 @@ def amount_text(term: "Term", side: Side = "upper") -> str:
     return bound_text(term.amount, side)
 
 
-def share_text(term: "Term") -> str:
-    """Nothing for a term that lowers the bound, or that only converts the others."""
-    return "" if _only_converts(term) or (term.amount and not term.share) else f"{term.share:.0%}"
+def share_text(term: "Term", side: Side = "upper") -> str:
+    """Nothing for a term that lowers the bound, or that only converts the others.
+
+    A lower bound is what remains after its allowances, so it has no shares.
+    """
+    has_none = side == "lower" or _only_converts(term) or (term.amount and not term.share)
+    return "" if has_none else f"{term.share:.0%}"
 
 
 def own_loss_phrase(term: "Term", terms: Sequence["Term"]) -> str:

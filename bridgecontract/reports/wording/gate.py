@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bridgecontract.base.version import WRITTEN_BY
+from bridgecontract.evaluation.limits import backward_limits, why_backward
 from bridgecontract.evaluation.result import Verdict
 from bridgecontract.metrics.targets import Score
 from bridgecontract.reports.checked import Checked, Requirement, Unreadable
@@ -70,6 +71,10 @@ def overall_demands(checked: Checked) -> Iterator[Requirement]:
         yield Requirement(
             "issue time", False, f"It is not yet valid: it is issued on {moment(issued)}."
         )
+    contract = checked.evaluation.contract
+    for claim in [contract.claims[k] for k in backward_limits(contract.claims)[:NAMES_LISTED]]:
+        where = f"The limit on the {claim_name(claim, contract.decision)} is on the wrong side."
+        yield Requirement("limit", False, " ".join([where, *why_backward(claim)]))
     if checked.lacks_limit:
         yield Requirement("limit", False, "No limit is set, so there is nothing to pass.")
 

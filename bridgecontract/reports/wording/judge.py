@@ -17,5 +17,10 @@ def judge_note(evaluation: Evaluation) -> str | None:
             )
             if evidence.labels_look_chosen:
                 return note
+            if judge.equals_gold:
+                return (
+                    f"{note} It equals the gold score on every one, as a copy would, so it does "
+                    "not tighten the bound. Give the judge's scores as they were before labeling."
+                )
             return f"{note} With the judge, they are worth about {judge.worth:,} gold scores."
     return None

@@ -56,7 +56,9 @@ def assert_encloses(partial, completions, *, tightly, rounding=1e-6):
 
 def compare(*, tightly=True, **keywords):
     def evaluated(labels, **more):
-        return bc.certify_predictions(labels, NEW, comparator=OLD, **keywords | more).evaluate()
+        is_compared = any(each.comparator for each in keywords.get("claims", ()))
+        old = OLD if is_compared or "claims" not in keywords else None
+        return bc.certify_predictions(labels, NEW, comparator=old, **keywords | more).evaluate()
 
     fills = itertools.product((0, 1), repeat=len(HIDDEN))
     completions = [evaluated(hiding(Y, fill=fill)) for fill in fills]

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
+from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
+from bridgecontract.records.topic import Topic
 from bridgecontract.reports import wording
 from bridgecontract.reports.page.chart import Axis, Chart, Dot, Line, Plot
 from bridgecontract.reports.page.scales import Scale
@@ -15,14 +17,43 @@ LONGEST_NAME = 50
 
 
 def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
-    """One for each metric that has claims on several single groups."""
+    """One for each metric that has claims on several single groups, or a claim across them."""
     series: dict[Hashable, list[ClaimResult]] = defaultdict(list)
     for result in evaluation.claims:
         if result.claim.group is not None and result.bound is not None:
             key = wording.measure_of(result.claim), result.claim.side, result.verdict
             series[key].append(result)
-    for results in [each for each in series.values() if len(each) > 1][:METRICS_DRAWN]:
-        yield _plot(results, evaluation.contract.decision)
+    decision, drawn = evaluation.contract.decision, [s for s in series.values() if len(s) > 1]
+    for results in drawn[:METRICS_DRAWN]:
+        yield _plot(results, decision)
+    topics = {results[0].claim.topic for results in drawn}
+    across = {
+        result.claim.topic: term.by_group
+        for result in evaluation.claims
+        for term in result.terms
+        if term.by_group and result.observed is not None and result.claim.topic not in topics
+    }
+    for topic, seen in list(across.items())[:METRICS_DRAWN]:
+        yield _observed_plot(topic, seen, decision)
+
+
+def _observed_plot(topic: Topic, seen: Sequence[tuple[str, float]], decision: Decision) -> Plot:
+    """What a gap, a ratio or an average is made of. Of many groups, the two ends are shown."""
+    ranked = sorted(seen, key=lambda each: each[1], reverse=not topic.metric.higher_is_better)
+    half = GROUPS_DRAWN // 2
+    shown = ranked if len(ranked) <= GROUPS_DRAWN else [*ranked[:half], *ranked[-half:]]
+    name = wording.claim_name(Claim.about(topic), decision)
+    dots = [Dot((value, row), "seen") for row, (_, value) in enumerate(reversed(shown), start=1)]
+    chart = Chart(
+        across=Axis(Scale.around([value for _, value in shown], margin=0.2), name),
+        up=Axis.of_rows(tuple(_shortened(group) for group, _ in shown)),
+        summary=f"The worst group on the rows is {shown[0][0]}.",
+        dots=tuple(dots),
+    )
+    lead = "Each dot is what the rows show in one group, and is no bound. The worst is on top."
+    if len(shown) < len(ranked):
+        lead += f" Shown are the {half} worst and the {half} best of {len(ranked):,} groups."
+    return Plot(f"The {name}, by {topic.attribute}", lead, chart)
 
 
 def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
@@ -57,6 +88,8 @@ def _plot(results: Sequence[ClaimResult], decision: Decision) -> Plot:
 
 
 def _row_name(result: ClaimResult) -> str:
-    name = result.claim.group or ""
-    name = name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
-    return name + " (no useful bound)" * result.vacuous
+    return _shortened(result.claim.group or "") + " (no useful bound)" * result.vacuous
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…"
