@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from bridgecontract.base.errors import InputError, require
-from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS
+from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
 from bridgecontract.metrics.targets import Queue, Score
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, TopShare
-
-_NEITHER_IS_BETTER = ("flagged", "not-flagged")
 
 
 def worst_possible(claim: Claim, decision: Decision) -> float:
@@ -55,7 +53,7 @@ def backward_limits(claims: Sequence[Claim]) -> list[int]:
         index: claim
         for index, claim in limited.items()
         if claim.side != claim.usual_side
-        and (claim.metric not in _NEITHER_IS_BETTER or claim.across in ("gap", "ratio"))
+        and (not METRICS[claim.metric].is_neutral or claim.across in ("gap", "ratio"))
     }
     if not backward:
         return []

@@ -35,9 +35,11 @@ METRICS: dict[str, Metric] = {
     "recall": Rate("recall", table=((None, None), (0, 1)), higher_is_better=True),
     "specificity": Rate("specificity", table=((1, 0), (None, None)), higher_is_better=True),
     "precision": Rate("precision", table=((None, 0), (None, 1)), higher_is_better=True),
-    "flagged": Rate("share of rows flagged", table=((0, 1), (0, 1))),
+    "flagged": Rate("share of rows flagged", table=((0, 1), (0, 1)), is_neutral=True),
     "missed-positives": Rate("share of rows that are missed positives", table=((0, 0), (1, 0))),
-    "not-flagged": Rate("share of rows not flagged", table=((1, 0), (1, 0)), higher_is_better=True),
+    "not-flagged": Rate(
+        "share of rows not flagged", table=((1, 0), (1, 0)), higher_is_better=True, is_neutral=True
+    ),
     "false-discovery-rate": Rate("false-discovery rate", table=((None, 1), (None, 0))),
     "false-omission-rate": Rate("false-omission rate", table=((0, None), (1, None))),
     "negative-predictive-value": Rate(

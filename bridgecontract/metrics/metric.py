@@ -56,6 +56,8 @@ class Metric:
 
     noun: str
     higher_is_better: bool = False
+    is_neutral: bool = field(default=False, kw_only=True)
+    """Whether a limit on either side can be meant, since neither more nor less is better."""
     compared: bool = field(default=False, kw_only=True)
     """Whether the comparator's value is subtracted. `outcomes` stays that of one model."""
     is_in_target_loss: ClassVar[bool] = False

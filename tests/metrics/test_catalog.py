@@ -7,7 +7,9 @@ from pathlib import Path
 
 import bridgecontract as bc
 
-ENTRY = '    "caught": Rate("share of rows that are caught positives", table=((0, 0), (0, 1))),\n'
+ENTRY = """
+    "caught": Rate("share of rows that are caught positives", True, table=((0, 0), (0, 1))),
+"""
 
 
 def test_a_new_rate_is_one_entry_in_one_file(tmp_path):

@@ -79,7 +79,7 @@ def test_relative_error_is_scikit_learns_below_its_cap():
         (bc.Claim("rmse"), bc.CappedError(8), "needs a range for the label"),
         (bc.Claim("risk", target=RANGE), bc.CappedError(8), "declare the range"),
         (bc.Claim("at-cap"), RANGE, "CappedError"),
-        (bc.Claim("rmse", at_most=100), RANGE, "never above 100"),
+        (bc.Claim("rmse", comparator="incumbent", at_most=100), RANGE, "never above 100"),
     ],
 )
 def test_a_claim_without_its_range_or_cap_is_refused(claim, target, message):

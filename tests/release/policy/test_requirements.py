@@ -77,7 +77,8 @@ def test_a_bound_from_the_other_side_does_not_count():
     recall = counted("recall", [0, 1], [10, 90], unit="share")
     upper = direct(claims=[{"metric": "recall", "at_most": 0.99}], measurements=[recall])
     lower = direct(claims=["recall"], measurements=[recall])
-    assert unmet(upper, claims=[{"metric": "recall", "at_least": 0.8}]) == ["recall"]
+    asked = gate(upper, claims=[{"metric": "recall", "at_least": 0.8}]).requirements
+    assert [each.name for each in asked if not each.met] == ["recall"]
     assert unmet(lower, claims=[{"metric": "recall", "at_least": 0.8}]) == []
     assert unmet(lower, claims=[{"metric": "recall", "at_least": 0.9}]) == ["recall"]
 
