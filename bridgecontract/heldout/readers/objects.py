@@ -1,5 +1,6 @@
 """JSON, with one object a row. A dot in a heading reaches into nested objects and lists."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -7,10 +8,12 @@ from typing import Any
 
 import jiter
 import numpy as np
+import pyarrow as pa
+import pyarrow.json
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.readers.blocks import Block
-from bridgecontract.heldout.readers.cells import as_text, lists_spelled
+from bridgecontract.heldout.readers.cells import as_text, has_any, lists_spelled
 from bridgecontract.heldout.readers.files import File
 from bridgecontract.heldout.readers.headings import count_named, positions_of
 from bridgecontract.heldout.source import Column
@@ -20,8 +23,11 @@ Numbered = tuple[int, Fields]
 
 MAX_DOCUMENT_CHARACTERS = 2**30
 BLOCK_ROWS = 2**16
+BLOCK_CHARACTERS = 2**23
 _OBJECTS_HELD = 256
 _LISTED_ITEMS = 100
+_LINE = "line {}"
+_TYPES = {int: pa.int64(), float: pa.float64(), str: pa.string()}
 _ESCAPES = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 """A backslash or a whole surrogate pair, in the first group, or else half of a pair."""
 
@@ -43,7 +49,7 @@ def parsed(content: bytes) -> Any:
 def objects_in(file: File) -> tuple[Iterator[Numbered], str]:
     """The objects of JSON Lines or of one JSON document, and what their numbers count."""
     if not re.match(r"\s*(\[|\{\s*[\r\n])", file.top):
-        return _lines(file), "line {}"
+        return _lines(file), _LINE
     with file.text() as text:
         content = text.read(MAX_DOCUMENT_CHARACTERS)
         require(not text.read(1), f"{file.path}: one JSON document may have 1 GiB. Use JSON Lines")
@@ -68,12 +74,66 @@ def object_blocks(file: File, columns: Sequence[Column]) -> Iterator[Block]:
     keys = {
         role: list(names)[at] for role, at in positions_of(columns, list(names), source).items()
     }
-    objects = chain(first, objects)
-    while True:
-        numbers, values = _picked(islice(objects, BLOCK_ROWS), keys)
-        if not numbers:
-            return
-        yield block_of(values, numbers, source, place, columns)
+
+    def blocks_of(some: Iterator[Numbered]) -> Iterator[Block]:
+        while (picked := _picked(islice(some, BLOCK_ROWS), keys))[0]:
+            yield block_of(picked[1], picked[0], source, place, columns)
+
+    schema = _flat_schema([fields for _, fields in first], keys, columns)
+    if place != _LINE or len(first) < _OBJECTS_HELD or schema is None:
+        yield from blocks_of(chain(first, objects))
+        return
+    with file.text() as text:
+        start = 1
+        while content := text.read(BLOCK_CHARACTERS) + text.readline():
+            numbers = range(start, start + content.count("\n") + (content[-1] != "\n"))
+            if found := _flat_columns(content, schema, len(numbers)):
+                arrays = {role: found[key] for role, key in keys.items()}
+                yield Block(arrays, numbers, source, place, is_text=True, points="sure")
+                start = numbers.stop
+            else:
+                lines = list(io.StringIO(content, newline=""))
+                yield from blocks_of(_numbered(lines, start, file))
+                start += len(lines)
+
+
+def _flat_schema(
+    first: Sequence[Fields], keys: dict[str, str], columns: Sequence[Column]
+) -> pa.Schema | None:
+    """The type of each key, if all are plain values of one type at the top level."""
+    found = {}
+    for column in columns:
+        key = keys[column.role]
+        kinds = {type(fields.get(key)) for fields in first} - {type(None)}
+        kind = float if kinds == {int, float} else next(iter(kinds), None)
+        loses_digits = kind is float and column.holds in ("keys", "names")
+        if (
+            "." in key
+            or kind not in _TYPES
+            or (len(kinds) > 1 and kinds != {int, float})
+            or loses_digits
+        ):
+            return None
+        found[key] = _TYPES[kind]
+    return pa.schema(found)
+
+
+def _flat_columns(content: str, schema: pa.Schema, lines: int) -> dict[str, pa.Array] | None:
+    """The text of each key, several times faster, if every line is one object of that schema."""
+    options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore")
+    try:
+        table = pyarrow.json.read_json(pa.py_buffer(content.encode()), parse_options=options)
+        table.validate(full=True)
+    except pa.ArrowInvalid:
+        return None
+    if len(table) != lines or all(cells.null_count for cells in table.columns):
+        return None
+    found = {
+        key: table[key].cast(pa.string()).fill_null("").combine_chunks() for key in schema.names
+    }
+    # Arrow spells 1.0 as 1, which would make a column of scores look like classes.
+    floats = (found[field.name] for field in schema if field.type == pa.float64())
+    return found if all(has_any(text, ".") for text in floats) else None
 
 
 def block_of(
@@ -135,15 +195,19 @@ def _picked(
 
 def _lines(file: File) -> Iterator[Numbered]:
     with file.text() as text:
-        for number, line in enumerate(text, start=1):
-            try:
-                fields = parsed(line.encode())
-            except ValueError as error:
-                if line.isspace():
-                    continue
-                cause = f"{str(error).partition(' at line')[0]}. Write one JSON object a line"
-                cause = "a key appears twice" if "duplicate key" in cause else cause
-                raise InputError(f"{file.path}: line {number}: {cause}") from None
-            if not isinstance(fields, dict):
-                raise InputError(f"{file.path}: line {number}: write one JSON object a line")
-            yield number, fields
+        yield from _numbered(text, 1, file)
+
+
+def _numbered(lines: Iterable[str], start: int, file: File) -> Iterator[Numbered]:
+    for number, line in enumerate(lines, start):
+        try:
+            fields = parsed(line.encode())
+        except ValueError as error:
+            if line.isspace():
+                continue
+            cause = f"{str(error).partition(' at line')[0]}. Write one JSON object a line"
+            cause = "a key appears twice" if "duplicate key" in cause else cause
+            raise InputError(f"{file.path}: line {number}: {cause}") from None
+        if not isinstance(fields, dict):
+            raise InputError(f"{file.path}: line {number}: write one JSON object a line")
+        yield number, fields
