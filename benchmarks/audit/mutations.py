@@ -114,10 +114,8 @@ MUTATIONS = [
     ),
     Mutation(
         "the range of a loss is read from the rows",
-        "bounds.mean.confidence:sample_upper",
-        lambda upper: (
-            lambda sample, **named: upper(replace(sample, high=sample.values.max()), **named)
-        ),
+        "bounds.mean.confidence:_gaffke_upper",
+        lambda upper: lambda sample, delta: upper(replace(sample, high=sample.values.max()), delta),
         "costs of 1 and 10",
     ),
     Mutation(

@@ -54,6 +54,7 @@ class Trial(Record):
     series: Hash | None = Field(
         default=None, description="Trials that share it are one use: their bounds hold at any size."
     )
+    units: Count | None = Field(default=None, description="In a series: how many were sampled.")
     shift: Annotated[Shift, Field(discriminator="rule")] | None = Field(
         default=None, description="The declared set of deployment populations."
     )

@@ -21,6 +21,7 @@ from bridgecontract.heldout.measures.means import MeanMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.stored.anytime import is_anytime
+from bridgecontract.heldout.stored.privacy import with_safe_sums
 from bridgecontract.metrics.metric import Difference, Mean, Metric, Outcomes, ScoredRows
 from bridgecontract.metrics.targets import (
     AbsoluteError,
@@ -161,13 +162,15 @@ class RangeMeasure:
             found = (each.evidence(census, **fields) for each in fillings)
             return [each.replace(observed=None, ratio_bound=None) for each in found]
 
+        highest = stored(is_highest=True)
+        fillings = with_safe_sums([*highest, *(stored(is_highest=False) if in_doubt else ())])
         return HeldOutRange(
             of_listed_classes=bool(census.class_names and counted[self, "unlabeled"]) or None,
             unlabeled=counted[self, "unlabeled"],
             in_doubt=in_doubt,
             may_not_count=may_not_count or None,
-            highest=stored(is_highest=True),
-            lowest=stored(is_highest=False) if in_doubt else None,
+            highest=fillings[: len(highest)],
+            lowest=fillings[len(highest) :] or None,
             rows=rows,
         )
 

@@ -71,6 +71,24 @@ def with_safe_means(evidence: HeldOutMean) -> HeldOutMean:
     return evidence.replace(observed=observed.replace(**short))
 
 
+def with_safe_sums(fillings: Sequence[HeldOutMean]) -> list[HeldOutMean]:
+    """Ways to fill in the same rows, less any exact sums whose difference may be a single row's."""
+    shared = set.intersection(*(set(each.strata) for each in fillings))
+
+    def vague(stratum: Stratum) -> Stratum:
+        if stratum in shared or not (exact := stratum.rounding) or not exact.largest:
+            return stratum
+        step = exact.largest * max(stratum.weights or [1.0])
+        rounding = exact.replace(
+            total=exact.total // step * step,
+            squares=round_up(exact.squares, 2),
+            unstated=round_up(step + (exact.unstated or 0.0), 3),
+        )
+        return stratum.replace(rounding=rounding)
+
+    return [each.replace(strata=list(map(vague, each.strata))) for each in fillings]
+
+
 def _without_small_groups(
     samples: Mapping[Key, Sample], total_is_known: bool
 ) -> tuple[dict[Key, Sample], list[Stratum]]:

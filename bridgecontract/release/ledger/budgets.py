@@ -67,7 +67,7 @@ class Budgets:
     def spent_by(self, number: int, held_out: HeldOutSet) -> Spending:
         """What one of an entry's sets had spent once it had paid for that entry."""
         account, trial = self._account(self.counted_by(number, held_out)), self._trial_of(number)
-        rises = account.rises[_charged_as(trial)]
+        rises = account.rises[account.use_of[number]]
         paid = next(rise for rise in rises if rise.delta >= trial["delta"])
         return account.spending(held_out, paid.number, paid.uses, paid.total)
 
@@ -94,11 +94,6 @@ class Budgets:
         return self._accounts[sets]
 
 
-def _charged_as(trial: TrialGist) -> str:
-    """Entries with the same value are one use."""
-    return trial.get("series") or trial["digest"]
-
-
 class _Rise(NamedTuple):
     """An entry and its delta, with the uses and the total delta just after it."""
 
@@ -117,10 +112,28 @@ class _Account:
         self.delta = 0.0
         self.rises: dict[str, list[_Rise]] = {}
         """For each use: the entries that raised its delta."""
+        self.use_of: dict[int, str] = {}
+        """By the number of an entry."""
+        self._looks: dict[tuple[str, str | None], str] = {}
+        """The use of each series and result."""
+        self._latest: dict[str, tuple[int, str]] = {}
+        """The size and the use of the last new look in each series."""
+
+    def _use(self, trial: TrialGist) -> str:
+        """Looks are one use while they grow. Other results on no more rows are a new try."""
+        if not (series := trial.get("series")):
+            return trial["digest"]
+        look, units = (series, trial.get("measured")), trial.get("units") or 0
+        if look not in self._looks:
+            before, use = self._latest.get(series, (units, ""))
+            self._looks[look] = use if units > before else trial["digest"]
+            self._latest[series] = units, self._looks[look]
+        return self._looks[look]
 
     def charge(self, number: int, trial: TrialGist) -> None:
         """A use at several levels pays for the laxest, whose failure includes the others'."""
-        rises, delta = self.rises.setdefault(_charged_as(trial), []), trial["delta"]
+        use = self.use_of[number] = self._use(trial)
+        rises, delta = self.rises.setdefault(use, []), trial["delta"]
         paid = rises[-1].delta if rises else 0.0
         if not rises or delta > paid:
             self.delta += delta - paid

@@ -29,7 +29,8 @@ def addition_of(contract: ContractRecord) -> Added:
         sets=list(dict.fromkeys(identity.sets_by_place(contract).values())),
         version=2,
         measured=identity.measured_digest(contract),
-        series=identity.series_digest(contract),
+        series=(series := identity.series_digest(contract)),
+        units=identity.units_of(contract) if series else None,
         shift=shift if isinstance(shift, PopulationSet) else None,
         bounds=_bounds(timeless),
     )

@@ -60,6 +60,12 @@ def series_digest(contract: ContractRecord) -> str | None:
     return _digest([subject.digest or subject.model_dump(), _acting(contract), asked])
 
 
+def units_of(contract: ContractRecord) -> int:
+    """How many sampled units its means rest on."""
+    evidence = (span.evidence for span in _known_spans(contract))
+    return max((each.row_count for each in evidence if isinstance(each, HeldOutMean)), default=0)
+
+
 def claim_key(claim: Claim) -> str:
     """The side of a claim's bound, then a short digest of what is bounded."""
     bounded = _digest(claim.model_dump(mode="json", exclude={"at_most", "at_least"}))

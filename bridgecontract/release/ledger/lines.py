@@ -44,6 +44,8 @@ class TrialGist(TypedDict):
     sets: list[RowsGist]
     version: NotRequired[Literal[2] | None]
     series: NotRequired[str | None]
+    units: NotRequired[int | None]
+    measured: NotRequired[str | None]
 
 
 class IdentityGist(TypedDict):

@@ -362,3 +362,21 @@ def test_a_judge_is_refused_and_a_fixed_size_is_not():
     with pytest.raises(bc.InputError, match="missing_labels="):
         bc.certify_scores(hiding(Y), judge=NEW, **WORST)
     assert bc.certify_scores(hiding(Y), stopping="fixed", **WORST).evaluate().bound > 0
+
+
+def test_the_two_fillings_do_not_give_back_the_amount_of_one_unlabeled_row():
+    amounts = np.random.default_rng(0).uniform(1, 5000, ROWS)
+    target = bc.Costs(false_positive=1, false_negative=1, max_amount=5000)
+
+    def sums(amount):
+        given = np.where(np.arange(ROWS) == 3, amount, amounts)
+        contract = bc.certify_predictions(
+            hiding(Y, [3]), NEW, target=target, amounts=given, **WORST
+        )
+        strata = [each.strata[0] for each in contract.measurements[0].evidence.fillings]
+        return [np.dot(each.values, each.counts) - each.rounding.total for each in strata]
+
+    found = {amount: sums(amount) for amount in 1234.5 + np.arange(8) / 100}
+    assert len({round(highest - lowest, 6) for highest, lowest in found.values()}) <= 2
+    exact = amounts @ ((NEW != Y) & (np.arange(ROWS) != 3))
+    assert exact + 1234.5 <= found[1234.5][0] <= exact + 1234.5 + 20

@@ -164,14 +164,22 @@ def test_one_model_on_a_growing_set_is_one_use_if_its_bound_holds_at_any_size(le
     assert series_digest(grown(5, "2")) != series_digest(grown(5, "1"))
     assert series_digest(grown(5, None)) is None
     assert series_digest(changed(tried(), "subject.version", "1")) is None
-    trials = {
-        k: {"digest": str(k), "series": "s", "delta": 0.05, "sets": [{"name": "q4"}]}
-        for k in (1, 2)
-    }
-    sets = HeldOutSets()
-    for number, trial in trials.items():
-        sets.record(number, trial)
-    assert [(each.uses, each.delta) for each in Budgets(sets, trials.get).totals()] == [(1, 0.05)]
+
+
+@pytest.mark.parametrize(
+    ("looks", "uses"),
+    [
+        ([(70, 30), (150, 50), (70, 30), (230, 70)], 1),
+        ([(70, 30), (75, 25)], 2),
+        ([(70, 30), (70, 20), (140, 60)], 2),
+    ],
+    ids=["growing", "run again", "failures dropped"],
+)
+def test_looks_that_do_not_grow_are_further_uses(ledger, looks, uses):
+    for passes, failures in looks:
+        scores = [1] * passes + [0] * failures
+        ledger.add(bc.certify_scores(scores, stopping="anytime", version="1", holdout_name="q4"))
+    assert [each.uses for each in ledger.budgets()] == [uses]
 
 
 def test_a_contract_with_many_measurements_is_one_use(ledger):
