@@ -14,6 +14,7 @@ from bridgecontract.bounds.roots import last_safe
 from bridgecontract.contract import Contract, Moment, Result
 from bridgecontract.evaluation.result import Verdict
 from bridgecontract.metrics.metric import Mean
+from bridgecontract.metrics.targets import Score
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.unlabeled import HeldOutRange
@@ -111,7 +112,9 @@ class Monitor:
         """
         state = self.state
         columns = {name: each for name, each in columns.items() if each is not None}
-        if scores is None and not columns:
+        # Scores could pass for differences, or for one group's, so they need the claim's columns.
+        are_scores = state.decision is not None and isinstance(state.decision.target, Score)
+        if scores is None and not columns and not (are_scores and weights is None):
             require(
                 (weights is None) == (state.weight_cap is None),
                 "pass weights= exactly when the contract weighs its clusters, "

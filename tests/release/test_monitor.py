@@ -261,3 +261,12 @@ def test_amounts_and_judged_scores_are_read_as_they_were_certified():
     gold = np.where(np.arange(3000) % 5, np.nan, P)
     judged = bc.certify_scores(gold, judge=OLD, shift=bc.NoShift())
     assert bc.Monitor(judged).update(P / 2, ids=np.arange(3000))
+
+
+def test_scores_alone_are_not_taken_for_differences():
+    """Every score is at least 0, so as differences they would never raise the alarm."""
+    old = np.tile([1.0, 1, 1, 0], 100)
+    monitor = bc.Monitor(bc.certify_scores(old, comparator=old, shift=bc.NoShift()))
+    with pytest.raises(bc.InputError, match="needs comparator="):
+        monitor.update(old / 4)
+    assert monitor.update(old / 4, comparator=old)
