@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, Literal, ParamSpec, Unpack
 
 from bridgecontract.base.arrays import Ints
+from bridgecontract.base.progress import working
 from bridgecontract.contract import Contract
 from bridgecontract.fitted.candidates import contract_for_candidates
 from bridgecontract.fitted.models import contract_for_model
@@ -30,6 +31,7 @@ def _keeping_settings(call: Callable[Arguments, Contract]) -> Callable[Arguments
     own = {name for name, each in signature.parameters.items() if each.default is not each.empty}
 
     @wraps(call)
+    @working("Certifying")
     def keeping(*given: Arguments.args, **named: Arguments.kwargs) -> Contract:
         contract, arguments = call(*given, **named), signature.bind(*given, **named).arguments
         keywords = {name: arguments[name] for name in own & arguments.keys()}
@@ -276,6 +278,7 @@ def certify_candidates(
 
 
 @spelled_out
+@working("Finding the rows to label")
 def rows_to_label(
     scores: Any,
     comparator: Any,

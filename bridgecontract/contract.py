@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath, file_digest
 from bridgecontract.base.outputs import write_output
+from bridgecontract.base.progress import working
 from bridgecontract.base.record import as_utc, fold
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.records.contract import ContractRecord
@@ -116,6 +117,7 @@ class Contract(ContractRecord):
         found = evaluate(self, circumstances)
         return Result(**{field.name: getattr(found, field.name) for field in fields(found)})
 
+    @working("Finding the largest shift")
     def largest_shift(self, claim: int = 0, *, at: Moment | None = None) -> dict[str, Shift | None]:
         """For each kind of shift, the largest under which a claim's limit still holds.
 
@@ -134,6 +136,7 @@ class Contract(ContractRecord):
         explorer = ShiftExplorer(self, self.claims[self._index(claim)], self._circumstances(at))
         return {family.name: explorer.largest(family) for family in explorer.families()}
 
+    @working("Forecasting the rows")
     def forecast_rows(self, claim: int = 0, *, at: Moment | None = None) -> int | None:
         """A forecast of the further labeled rows that would meet a claim's limit.
 
@@ -151,6 +154,7 @@ class Contract(ContractRecord):
         bridge = Bridge(self, review(self, self._circumstances(at)))
         return more_rows(bridge, settle(bridge, self.claims[self._index(claim)]).result)
 
+    @working("Comparing")
     def diff(self, new: "Contract", *, at: Moment | None = None) -> "Difference":
         """What changed from this contract to a newer one, and which term moved each bound.
 

@@ -10,6 +10,7 @@ import typer
 
 from bridgecontract.base.errors import BridgeError, require
 from bridgecontract.base.outputs import require_replaceable
+from bridgecontract.base.progress import tracked, working
 from bridgecontract.cli.console import GATE_NOT_MET, UNUSABLE_INPUT, OutputFile, emit
 from bridgecontract.cli.finding import Contracts
 from bridgecontract.cli.ledger import Head, open_ledger
@@ -82,7 +83,9 @@ def check(
     checked_now = partial(
         gate.check, at=at, model_file=model, comparator_file=comparator_file, fired=fired or ()
     )
-    checks = [replace(checked_now(contract), source=str(path)) for path, contract in contracts]
+    with working("Checking"):
+        shown = tracked(contracts, "Contracts")
+        checks = [replace(checked_now(contract), source=str(path)) for path, contract in shown]
     form = form or _implied_format(output)
     report = render(checks, form, contracts.unreadable)
     if book and record:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from bridgecontract.base.progress import tracked, working
 from bridgecontract.base.rounding import add_deltas, confidence_of
 from bridgecontract.evaluation.causes import causes_of
 from bridgecontract.evaluation.claims import Settled, ledger_of, settle
@@ -23,10 +24,11 @@ from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
 
 
+@working("Computing the bounds")
 def evaluate(contract: ContractRecord, circumstances: Circumstances) -> Evaluation:
     """Recompute every bound from its stored inputs, and compose those that fit together."""
     bridge = Bridge(contract, review(contract, circumstances))
-    settled = [settle(bridge, claim) for claim in contract.claims]
+    settled = [settle(bridge, claim) for claim in tracked(contract.claims, "Claims")]
     used = {place for each in settled for place in each.result.places}
     gaps = ranked_gaps(bridge, settled)
     any_open = any(each.result.verdict is Verdict.OPEN for each in settled)

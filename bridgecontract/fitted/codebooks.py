@@ -6,6 +6,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, refuse_rows
 from bridgecontract.base.errors import InputError, UnsupportedModelError, needs_extra, require
+from bridgecontract.base.progress import tracked
 from bridgecontract.base.record import fold
 from bridgecontract.base.rounding import round_up, split_delta
 from bridgecontract.bounds.kmeans.deviation import own_loss_cap
@@ -13,7 +14,7 @@ from bridgecontract.bounds.kmeans.floor import inertia_bounds
 from bridgecontract.bounds.kmeans.points import assign, read_points, read_rows
 from bridgecontract.bounds.kmeans.population import independent_floors
 from bridgecontract.bounds.mean.summary import summarize
-from bridgecontract.fitted.estimators.kmeans import codebook_of, show_progress
+from bridgecontract.fitted.estimators.kmeans import codebook_of
 from bridgecontract.fitted.estimators.unwrap import unwrap
 from bridgecontract.fitted.outputs import model_digest
 from bridgecontract.heldout.calls.predictions import chunk_of
@@ -137,7 +138,7 @@ def _rows_in_ball(X: Any, codebooks: Codebooks, centers: Floats, name: str) -> A
 
 
 def _training_spans(rows: Any, centers: Floats, draft: Draft, *, delta: float, raw: bool) -> Spans:
-    bounds = inertia_bounds(read_points(rows), centers, delta=delta, seed=0, track=show_progress)
+    bounds = inertia_bounds(read_points(rows), centers, delta=delta, seed=0, track=tracked)
     gap = InertiaFloor(
         clusters=len(centers),
         objective=bounds.objective,
@@ -181,7 +182,7 @@ def _excess(
         clusters=len(centers),
         losses=stratum_of(losses),
         loss_cap=cap,
-        block_floors=independent_floors(rows, centers, seed=0, track=show_progress).tolist(),
+        block_floors=independent_floors(rows, centers, seed=0, track=tracked).tolist(),
         method=options.get("method") or "gaffke",
         rows=held_out.rows,
     )

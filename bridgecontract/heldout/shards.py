@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import InputError
+from bridgecontract.base.progress import tracked
 from bridgecontract.base.threads import in_threads
 from bridgecontract.heldout.columns import Categories, Value, in_order
 from bridgecontract.heldout.keys import GOLDEN
@@ -59,7 +60,8 @@ class Shards:
             return iter([finish(joined(self._held).merged())])
         while self._held:
             spilled.write(self._held.pop())
-        return in_threads(lambda slots: finish(spilled.read(*slots)), spilled.shards())
+        shards = tracked(spilled.shards(), "Adding up batches of clusters")
+        return in_threads(lambda slots: finish(spilled.read(*slots)), shards)
 
     def whole(self) -> Tally:
         """All the cells, for work that needs every cluster at once."""

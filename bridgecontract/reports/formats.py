@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath
+from bridgecontract.base.progress import working
 from bridgecontract.base.record import fold
 from bridgecontract.reports.checked import Checked, Unreadable
 
@@ -38,6 +39,7 @@ _ENDINGS = {
 }
 
 
+@working("Writing the report")
 def render(
     checks: Sequence[Checked], form: Format | str, unreadable: Sequence[Unreadable] = ()
 ) -> str:

@@ -1,24 +1,19 @@
 """The optimization gap of a fitted k-means model."""
 
-import time
-from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from bridgecontract.base.arrays import Floats, finite_floats
 from bridgecontract.base.errors import require
+from bridgecontract.base.progress import tracked
 from bridgecontract.base.rounding import delta_of, pad_up
 from bridgecontract.bounds.kmeans.floor import inertia_bounds
 from bridgecontract.bounds.kmeans.points import read_points
 from bridgecontract.duality.result import OptimizationGap
 from bridgecontract.fitted.estimators.restarts import gain_of_restarts
-
-QUIET_SECONDS = 0.5
 
 
 def kmeans_gap(
@@ -34,7 +29,7 @@ def kmeans_gap(
     require(isinstance(seed, Integral) and int(seed) >= 0, f"seed must be 0 or more, got {seed!r}")
     centers = codebook_of(estimator, X)
     points = read_points(X, sample_weight)
-    bounds = inertia_bounds(points, centers, delta=delta, seed=seed, track=show_progress)
+    bounds = inertia_bounds(points, centers, delta=delta, seed=seed, track=tracked)
     gap = OptimizationGap(
         upper=pad_up(bounds.objective - bounds.floor),
         objective=bounds.objective,
@@ -59,20 +54,3 @@ def codebook_of(estimator: Any, X: Any) -> Floats:
         fitted, given = list(estimator.feature_names_in_), list(X.columns)
         require(fitted == given, f"{name} was fitted on the columns {fitted}, but X has {given}")
     return finite_floats(estimator.cluster_centers_, "cluster_centers_", ndim=2)
-
-
-def show_progress(steps: range, description: str) -> Iterator[int]:
-    """Yield the steps, with a bar on a terminal once they have taken long enough to need one."""
-    started = time.monotonic()
-    for done, step in enumerate(steps):
-        if time.monotonic() - started >= QUIET_SECONDS:
-            console = Console(stderr=True)
-            yield from track(
-                steps[done:],
-                description,
-                console=console,
-                transient=True,
-                disable=not console.is_terminal,
-            )
-            return
-        yield step

@@ -10,8 +10,8 @@ from threading import Event
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import naming_file
+from bridgecontract.base.progress import tracked
 from bridgecontract.heldout.readers.blocks import Block, map_blocks
-from bridgecontract.heldout.readers.progress import with_progress
 from bridgecontract.heldout.readers.totals import Sums, TotalsCheck
 from bridgecontract.heldout.source import Chunk, Column, Outcome
 from bridgecontract.records.reading import Reading
@@ -34,7 +34,7 @@ class LocalSource:
             is_doubted = totals is None and block.whole_rows is not None
             return Sums.of(block, chunk, self.columns) if is_doubted else None, work(chunk)
 
-        with closing(with_progress(self.blocks())) as shown:
+        with closing(tracked(self.blocks(), f"Reading rows of {self.name!r}", len)) as shown:
             for sums, outcome in map_blocks(step, shown, self.columns, self.reading.decimal):
                 is_empty = False
                 if sums:

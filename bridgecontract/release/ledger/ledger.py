@@ -6,6 +6,7 @@ from pathlib import Path
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.files import FilePath
+from bridgecontract.base.progress import working
 from bridgecontract.base.record import as_utc, fold
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.fields import Trigger
@@ -179,6 +180,7 @@ class Ledger:
         )
         return self._chain.append(event, create=True)
 
+    @working("Verifying the ledger")
     def verify(self) -> chain.Verified:
         """Check every entry and every link between them."""
         verified = chain.Verified(0, None)
@@ -186,6 +188,7 @@ class Ledger:
             verified = chain.Verified(entry.number, entry.hash)
         return verified
 
+    @working("Repairing the ledger")
     def repair(self, *, by: str) -> Entry | None:
         """Mend a torn, edited or badly merged ledger, and keep the damaged file beside it.
 

@@ -7,7 +7,6 @@ from sklearn.preprocessing import scale
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.bounds.kmeans import floor
-from bridgecontract.fitted.estimators import kmeans
 from bridgecontract.fitted.estimators.kmeans import kmeans_gap
 
 IRIS = load_iris().data
@@ -114,16 +113,6 @@ def test_an_unfitted_model_and_reordered_columns_are_refused():
     frame = load_iris(as_frame=True).data
     with pytest.raises(InputError, match="fitted on the columns"):
         kmeans_gap(fit(frame), frame[frame.columns[::-1]])
-
-
-@pytest.mark.parametrize("terminal", ["0", "1"])
-def test_progress_shows_only_on_a_terminal(terminal, monkeypatch, capsys):
-    monkeypatch.setattr(kmeans, "QUIET_SECONDS", 0)
-    monkeypatch.setenv("TTY_COMPATIBLE", terminal)
-    monkeypatch.setenv("TERM", "xterm")
-    assert list(kmeans.show_progress(range(3), "floor")) == [0, 1, 2]
-    output = capsys.readouterr()
-    assert (output.out, "floor" in output.err) == ("", terminal == "1")
 
 
 @pytest.mark.parametrize("layout", [np.array, sparse.csr_array])

@@ -14,7 +14,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bridgecontract as bc
-from bridgecontract.heldout.readers import progress
 
 CLEAN = """id,label,score,region
 1,0,0.25,north
@@ -203,17 +202,6 @@ def test_a_path_is_one_file_and_nothing_more(name, tmp_path, expected, monkeypat
     assert counted(contract) == expected
     digest = hashlib.sha256((tmp_path / name).read_bytes()).hexdigest()
     assert contract.measurements[0].evidence.rows.digest == f"sha256:{digest}"
-
-
-def test_progress_is_drawn_on_a_terminal_only(certify, monkeypatch, capsys):
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
-    certify(CLEAN)
-    assert capsys.readouterr() == ("", "")
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setenv("TERM", "xterm")
-    certify(CLEAN)
-    printed = capsys.readouterr()
-    assert (printed.out, "Reading" in printed.err) == ("", True)
 
 
 def test_files_need_no_library_of_frames(tmp_path):
