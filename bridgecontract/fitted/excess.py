@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from bridgecontract.base.errors import require
+from bridgecontract.base.progress import working
 from bridgecontract.base.rounding import confidence_of, delta_of, round_down, round_up
 from bridgecontract.bounds.excess.curvature import Peak, curvature_applies, curvature_excess
 from bridgecontract.bounds.excess.floor import class_floor
@@ -99,6 +100,7 @@ class ExcessRisk:
         )
 
 
+@working("Bounding the excess risk")
 def excess_risk(
     estimator: Any,
     *,

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from bridgecontract.base.progress import working
 from bridgecontract.base.rounding import delta_of
 from bridgecontract.duality.result import OptimizationGap
 
 
+@working("Bounding the optimization gap")
 def optimization_gap(
     estimator: Any,
     X: Any,

@@ -8,6 +8,7 @@ import numpy as np
 
 from bridgecontract.base.arrays import Bools, Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import BridgeError, InputError, require
+from bridgecontract.base.progress import working
 from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.base.rounding import add_up, confidence_of, delta_of, split_delta
 from bridgecontract.bounds.mean.planning import rows_needed
@@ -121,6 +122,7 @@ class Selection:
         return "\n".join(lines)
 
 
+@working("Choosing the threshold")
 def select_threshold(
     labels: Any,
     scores: Any,

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.progress import working
 from bridgecontract.bounds.shift.refutation import ShiftRefutation, refute_ball, refute_mixture
 from bridgecontract.heldout.classes import classes_of
 from bridgecontract.heldout.columns import Categories, categories_of
@@ -55,6 +56,7 @@ class Refutation(ShiftRefutation):
         return f"{declared} is not refuted. Scores alone can never show that it holds."
 
 
+@working("Testing the shift")
 def refute_shift(
     declared: ContractRecord | PopulationSet,
     reference_scores: Any,
