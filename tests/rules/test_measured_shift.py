@@ -209,3 +209,13 @@ def test_shares_of_delta_that_do_not_come_out_even_still_give_the_confidence_ask
     claims = list(map(bc.Claim, names))
     contract = bc.certify_predictions(chances < scores, scores, claims=claims, **options)
     assert contract.evaluate().confidence == 0.95
+
+
+def test_a_regression_cannot_measure_a_shift_on_its_own_predictions():
+    guesses, new = np.random.default_rng(0).uniform(40, 50, (2, 500))
+    options = {"target": bc.AbsoluteError(low=0, high=100), "shift": bc.ScoreMix()}
+    with pytest.raises(bc.InputError, match="held-out rows' own"):
+        bc.certify_predictions(guesses + 1, guesses, deployment_scores=guesses[::-1], **options)
+    # New rows may well fill the same bin equally.
+    contract = bc.certify_predictions(guesses + 1, guesses, deployment_scores=new, **options)
+    assert contract.evaluate().verdict == "certified"

@@ -52,6 +52,8 @@ _NEED_PLAIN_LABELS = ("sample_weight", "missing_labels")
 
 Cell = tuple[str, int, int, int]
 """A part's name, a true class, a band, and the number of columns of the model's output."""
+Marks = collections.Counter[int]
+"""Rows by a short hash of their score, which tells scores apart on any scale."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class DeploymentRows:
         return cls(request, selected=selected) if is_asked else None
 
     def count(self, rows: Scored) -> Parts:
-        return {DeploymentRows: self._cells(rows)}
+        return {DeploymentRows: self._cells(rows), (DeploymentRows, SCORES): self._marks(rows)}
 
     def evidence(self, census: Census) -> MeasuredShift:
         request, plan = census.counted.request, census.counted.plan
@@ -113,7 +115,9 @@ class DeploymentRows:
             f"label shift can be measured for up to {MAX_MEASURED_CLASSES} classes. Declare it",
         )
         work = partial(self._read, request, plan)
-        deployed = sum(_source(request).map(work), collections.Counter[Cell]())
+        deployed, marks = collections.Counter[Cell](), Marks()
+        for cells, more in _source(request).map(work):
+            deployed, marks = deployed + cells, marks + more
         held_out: collections.Counter[Cell] = census.counted[DeploymentRows]
         require(deployed, "there are no deployment rows")
         ours, theirs = (next(iter(cells))[3] for cells in (held_out, deployed))
@@ -122,8 +126,10 @@ class DeploymentRows:
             f"deployment_scores has {_form(theirs)}, but the held-out rows have {_form(ours)}",
         )
         before, after = _table(held_out, names, classes), _table(deployed, names, 1)
+        shared_marks = len(marks) if marks == census.counted[DeploymentRows, SCORES] else 0
         require(
-            np.count_nonzero(after) < (_NO_COINCIDENCE if self._has_scores else 2)
+            max(int(np.count_nonzero(after)), shared_marks)
+            < (_NO_COINCIDENCE if self._has_scores else 2)
             or not np.array_equal(before.sum(axis=1), after[:, 0]),
             "the deployment scores are the held-out rows' own. Pass those of new rows"
             if self._has_scores
@@ -140,14 +146,26 @@ class DeploymentRows:
         require(OTHER_GROUPS not in census.groups, f"rename the group {OTHER_GROUPS!r}")
         return (*census.groups, OTHER_GROUPS)
 
-    def _read(self, request: Request, plan: Plan, chunk: Chunk) -> collections.Counter[Cell]:
+    def _read(
+        self, request: Request, plan: Plan, chunk: Chunk
+    ) -> tuple[collections.Counter[Cell], Marks]:
         if self._has_scores:
-            return self._cells(Scored(Batch.of(chunk, request), plan, request))
+            rows = Scored(Batch.of(chunk, request), plan, request)
+            return self._cells(rows), self._marks(rows)
         groups = categories_of(
             chunk["groups"], "groups", request.declared_groups, spell_booleans=True
         )
         counts = counts_of(chunk) if "counts" in chunk else None
-        return _counted(groups, groups.names, None, None, counts, 0)
+        return _counted(groups, groups.names, None, None, counts, 0), Marks()
+
+    def _marks(self, rows: Scored) -> Marks:
+        if not self._has_scores or isinstance(output := rows.batch.outputs[0], Categories):
+            return Marks()
+        digits = np.frexp(np.nan_to_num(output[:, 0] if output.ndim == 2 else output))[0]
+        found = np.bincount(
+            (digits.astype(np.float64) * 2**20).astype(np.int64) % 61, rows.batch.counts
+        )
+        return Marks({mark: int(count) for mark, count in enumerate(found) if count})
 
     def _cells(self, rows: Scored) -> collections.Counter[Cell]:
         batch, labels, bands, columns = rows.batch, None, None, 0
