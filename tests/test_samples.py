@@ -41,6 +41,10 @@ RECORDED = {
     ),
     "held-out-attributes": ("certified", [0.7543296, 0.21004286, 0.54096504]),
     "held-out-weighted-means": ("certified", [0.70950286, 0.60260285, -0.089996609]),
+    "held-out-weighted-statistics": (
+        "certified",
+        [0.838163, 0.024569564, 0.45850469, 0.045583489, 0.049640267, 0.73917637],
+    ),
     "held-out-groups": ("certified", [0.25804793, 0.262544, 0.26581624, 0.26632268]),
     "held-out-mix": ("certified", [0.10686233]),
     "held-out-mix-betting": ("certified", [0.10220566]),

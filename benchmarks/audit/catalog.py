@@ -22,12 +22,14 @@ from benchmarks.audit import (
     strata,
     training,
     unlabeled,
+    weighted,
 )
 
 TOPICS = {
     "Held-out means": held_out.CASES,
     "Ranking, calibration error and macro-F1": statistics.CASES,
     "Confusion matrices, gaps and sampling weights": confusion.CASES,
+    "Ranking and calibration with sampling weights": weighted.CASES,
     "Missing labels": unlabeled.CASES,
     "Amounts, regression, abstention and sets": losses.CASES,
     "Scores, judges and growing rows": evals.CASES,

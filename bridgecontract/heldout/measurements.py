@@ -18,6 +18,7 @@ from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
 from bridgecontract.heldout.labels.judged import judged_measure
 from bridgecontract.heldout.labels.worst_case import range_measure, require_suited
+from bridgecontract.heldout.measures.by_group import weights_cancel
 from bridgecontract.heldout.measures.confusion import ConfusionMeasure
 from bridgecontract.heldout.measures.ideal_comparators import Ideals
 from bridgecontract.heldout.measures.macro_f1 import MacroF1Measure
@@ -25,6 +26,14 @@ from bridgecontract.heldout.measures.means import MeanMeasure
 from bridgecontract.heldout.measures.paired import AnswersMeasure, SquaresMeasure
 from bridgecontract.heldout.measures.ranking import RankingMeasure
 from bridgecontract.heldout.measures.reliability import ReliabilityMeasure
+from bridgecontract.heldout.measures.weighted_ranking import (
+    ClassWeightedRankingMeasure,
+    WeightedRankingMeasure,
+)
+from bridgecontract.heldout.measures.weighted_ratios import (
+    WeightedMacroF1Measure,
+    WeightedReliabilityMeasure,
+)
 from bridgecontract.heldout.request import Request, claims_of
 from bridgecontract.heldout.shift.deployment import DeploymentRows
 from bridgecontract.heldout.source import Source
@@ -46,6 +55,7 @@ from bridgecontract.records.evidence.held_out import (
     NOT_THE_TRAINING_TABLE,
 )
 from bridgecontract.records.evidence.statistics import ALL_CLASSES
+from bridgecontract.records.evidence.weighted import SAMPLED_BY_CLASS
 from bridgecontract.records.fields import Assumption, Unit
 from bridgecontract.records.spans import Measurement, MeasurementEvidence
 from bridgecontract.records.topic import Topic
@@ -70,6 +80,19 @@ measure_of.register(AnsweredErrorDifference, AnswersMeasure)
 measure_of.register(RankingMetric, RankingMeasure)
 measure_of.register(Reliability, ReliabilityMeasure)
 measure_of.register(MacroF1, MacroF1Measure)
+
+
+def _measure_for(metric: Metric, request: Request) -> Measure:
+    """Some metrics are measured another way on clusters or weighted rows."""
+    is_weighted, is_clustered = (name in request.options for name in ("sample_weight", "clusters"))
+    if isinstance(metric, RankingMetric) and is_weighted and not is_clustered:
+        cancels = weights_cancel(metric, request.options)
+        return ClassWeightedRankingMeasure(metric) if cancels else WeightedRankingMeasure(metric)
+    if isinstance(metric, Reliability) and (is_weighted or is_clustered):
+        return WeightedReliabilityMeasure(metric)
+    if isinstance(metric, MacroF1) and (is_weighted or is_clustered):
+        return WeightedMacroF1Measure(metric)
+    return measure_of(metric)
 
 
 class HeldOut:
@@ -101,7 +124,7 @@ class HeldOut:
             "the comparator",
         )
         self._measures = {
-            topic: judged_measure(topic, request) or measure_of(topic.metric)
+            topic: judged_measure(topic, request) or _measure_for(topic.metric, request)
             for topic in dict.fromkeys(claim.topic for claim in claims)
             if not topic.is_ideal
         }
@@ -203,6 +226,8 @@ class HeldOut:
         clauses = [*self.clauses, *[Assumption(ALL_GROUPS)] * is_across]
         if isinstance(topic.metric, BalancedAccuracy):
             clauses.append(Assumption(ALL_CLASSES))
+        if weights_cancel(topic.metric, draft.options):
+            clauses.append(Assumption(SAMPLED_BY_CLASS))
         return Measurement(
             quantity=topic.name,
             unit=Unit(topic.unit(draft.decision)),
@@ -225,5 +250,5 @@ class HeldOut:
 
 
 def _knows_weights(topic: Topic) -> bool:
-    """A mean uses them, and the evidence of a statistic says that it cannot."""
+    """Means and statistics use them."""
     return type(measure_of(topic.metric)) is MeanMeasure or isinstance(topic.metric, Statistic)

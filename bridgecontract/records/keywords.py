@@ -33,6 +33,7 @@ Stopping = Literal["fixed", "anytime"]
 Origin = Literal["reference", "deployment"]
 Missing = Literal["worst-case"]
 Weighting = Literal["cluster", "row"]
+Sampling = Literal["class"]
 ScoreKind = Literal["probabilities", "logits", "scores", "classes"]
 
 _Headings = Text | Annotated[Many[Text], Field(min_length=1, max_length=MAX_NAMES)]
@@ -111,6 +112,9 @@ class SharedOptions(TypedDict, total=False):
     max_weight: Annotated[float | None, Keyword(
         "Rows", "W", "The greatest weight that any row could have, sampled or not.", Positive,
         float, needs="sample_weight")]
+    sampled_by: Annotated[Sampling | None, _choice(
+        "Rows", Sampling, "class, if a row's chance of being sampled depended on its label alone. "
+        "The weights then cost AUC, Gini and KS nothing.", needs="sample_weight")]
     train_ids: Annotated[Any, Keyword(
         "Rows", "FILE", "The ids of the training rows. An id that is held out too is refused.",
         needs="ids", is_path=True)]

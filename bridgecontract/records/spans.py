@@ -45,6 +45,12 @@ from bridgecontract.records.evidence.statistics import (
 )
 from bridgecontract.records.evidence.thresholds import SameLoss, ThresholdGap, ThresholdRegret
 from bridgecontract.records.evidence.unlabeled import HeldOutRange
+from bridgecontract.records.evidence.weighted import (
+    HeldOutWeightedAuc,
+    HeldOutWeightedKs,
+    HeldOutWeightedMacroF1,
+    HeldOutWeightedReliability,
+)
 from bridgecontract.records.fields import Assumption, Confidence, Expiry, Scope, Unit
 from bridgecontract.records.topic import Details, Topic
 
@@ -107,6 +113,10 @@ MeasurementEvidence = (
     | HeldOutKs
     | HeldOutReliability
     | HeldOutMacroF1
+    | HeldOutWeightedAuc
+    | HeldOutWeightedKs
+    | HeldOutWeightedReliability
+    | HeldOutWeightedMacroF1
     | CandidateRegret
     | CodebookExcess
     | RepeatedInputs

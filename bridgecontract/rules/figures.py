@@ -118,11 +118,16 @@ def _auc(
         lambda delta: lower(delta=level_for_seeded_deal(delta)),
         lambda delta: upper(delta=level_for_seeded_deal(delta)),
     )
-    if claim.metric == "auc":
+    return area_as_claimed(auc, claim)
+
+
+def area_as_claimed(auc: Figure, claim: Claim) -> Figure:
+    """An AUC or a difference of two, stretched if the claim is on Gini."""
+    if claim.metric == "auc" or auc.estimate is None:
         return auc
     chance = 0.0 if claim.comparator else 1.0
     return Figure(
-        2 * part.observed - chance,
+        2 * auc.estimate - chance,
         lambda delta: pad_down(2 * auc.lower(delta=delta) - chance),
         lambda delta: pad_up(2 * auc.upper(delta=delta) - chance),
     )
@@ -137,7 +142,7 @@ def _ks(evidence: stored.HeldOutKs, part: stored.KsPart, claim: Claim, _: Decisi
         Figure(least, partial(ks_lower, least, **sizes), partial(ks_upper, greatest, **sizes))
         for least, greatest in zip(part.observed, best, strict=True)
     ]
-    return _compared(figures, claim)
+    return compared(figures, claim)
 
 
 @figure_of.register
@@ -163,7 +168,7 @@ def _reliability(
             seen, *(partial(b, bins, bands) for b in (error.bias_lower, error.bias_upper))
         )
 
-    return _compared(list(map(figure, part.models)), claim)
+    return compared(list(map(figure, part.models)), claim)
 
 
 def bins_of(evidence: stored.HeldOutReliability, model: stored.BinnedModel) -> Bins:
@@ -193,7 +198,7 @@ def _macro_f1(
         Figure(macro_f1(each), partial(macro_f1_lower, each), partial(macro_f1_upper, each))
         for each in counts
     ]
-    figure = _compared(apart, claim)
+    figure = compared(apart, claim)
     if not claim.comparator or part.agreed is None:
         return figure
     agreement = Agreement(np.array(part.agreed.predicted), np.array(part.agreed.right))
@@ -205,7 +210,7 @@ def _macro_f1(
     )
 
 
-def _compared(figures: Sequence[Figure], claim: Claim) -> Figure:
+def compared(figures: Sequence[Figure], claim: Claim) -> Figure:
     require(
         len(figures) == (2 if claim.comparator else 1),
         "the evidence is of two models exactly when the measurement has a comparator",

@@ -38,7 +38,8 @@ SETTINGS = {
 }
 TOGETHER = (
     "A subgroup mix carries every claim that is about groups.",
-    "With clusters or weights, balanced accuracy and the F and precision differences are looser.",
+    "With clusters or weights, balanced accuracy, a macro-F1 of many classes, and the F and "
+    "precision differences are looser.",
     "Clusters do not go with label shift, or with a measured shift.",
     "A shift cannot be measured from sets, intervals or answers that come with no probabilities.",
     "With weights, label shift carries only the rates within one class, a ball carries only a mean "

@@ -50,7 +50,7 @@ _SUITED_KEYWORDS = {
     *("groups", "clusters", "counts", "ids", "group_names", "weight_by", "max_cluster_rows"),
     *("train_ids", "holdout_name", "holdout_from", "positive", "classes", "scores_are", "words"),
     *("comparator_name", "comparator_scores_are", "comparator_threshold"),
-    *("sample_weight", "max_weight", "amounts"),
+    *("sample_weight", "max_weight", "sampled_by", "amounts"),
 }
 """Those known to keep the bounds rising with every row's value. Any other is refused."""
 

@@ -12,6 +12,7 @@ from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.metric import Metric
+from bridgecontract.metrics.statistics import RankingMetric
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.statistics import Part
 
@@ -27,6 +28,11 @@ def claims_on(request: Request, metric: Metric) -> list[Claim]:
     ]
 
 
+def weights_cancel(metric: Metric, options: Mapping[str, object]) -> bool:
+    """Whether the weights are declared to depend on the class alone, and cancel in the metric."""
+    return "sampled_by" in options and isinstance(metric, RankingMetric)
+
+
 def stored_fields(
     census: Census,
     claims: Sequence[Claim],
@@ -34,14 +40,44 @@ def stored_fields(
     **fields: Any,
 ) -> dict[str, Any]:
     """The fields of a `HeldOutStatistic`. `part_of` gives None for rows that show nothing."""
+    if dependent_on := _dependence(census, claims):
+        return _fields(census, (), lambda _: None, fields) | {"dependent_on": dependent_on}
+    return _fields(census, claims, part_of, fields)
+
+
+def weighted_fields(
+    census: Census,
+    claims: Sequence[Claim],
+    part_of: Callable[[str | None, int | None], Part | None],
+    **fields: Any,
+) -> dict[str, Any]:
+    """The same for a measure that takes clusters or weights. A group comes with its code."""
+    is_split = any(claim.groups or claim.across for claim in claims)
+    codes: dict[Any, int | None] = {None: None, **(_shown_groups(census) if is_split else {})}
+    return _fields(census, claims, lambda g: part_of(g, codes[g]) if g in codes else None, fields)
+
+
+def _fields(
+    census: Census,
+    claims: Sequence[Claim],
+    part_of: Callable[[str | None], Part | None],
+    fields: dict[str, Any],
+) -> dict[str, Any]:
     del fields["method"], fields["groups_from_rows"]  # No bound here leans on a group's share.
     fields["row_count"] = census.rows
-    if dependent_on := _dependence(census):
-        return fields | {"parts": (), "dependent_on": dependent_on}
     groups = dict.fromkeys(g for c in claims for g in (census.groups if c.across else c.groups))
     parts = {group: part_of(group) for group in (None, *groups)}
     withheld = [group for group in groups if parts[group] is None]
     return fields | {"parts": list(filter(None, parts.values())), "withheld": withheld or None}
+
+
+def _shown_groups(census: Census) -> dict[str, int]:
+    """With their codes. If the whole would give away a few hidden units, one more group hides."""
+    units = census.tally if census.clusters is None else census.clusters
+    sizes = np.bincount(units.column("group"), units.rows)
+    shown = [code for code in np.argsort(sizes, kind="stable").tolist() if sizes[code] >= CROWD]
+    is_exposed = 0 < sizes[sizes < CROWD].sum() < CROWD
+    return {census.groups[code]: code for code in shown[int(is_exposed) :]}
 
 
 def cells_by_group(cells: Tally, census: Census) -> Iterator[tuple[str | None, Tally]]:
@@ -84,12 +120,13 @@ def _digest(cells: Tally) -> bytes:
     return hashlib.sha256((np.array(columns, "<f8") + 0.0).tobytes()).digest()
 
 
-def _dependence(census: Census) -> str | None:
+def _dependence(census: Census, claims: Sequence[Claim]) -> str | None:
     """Why the rows are no plain sample, if they are not."""
     options: Mapping[str, object] = census.options
+    cancel = claims and all(weights_cancel(claim.topic.metric, options) for claim in claims)
     causes = {
         "clusters": "clusters" in options,
-        "sampling weights": "sample_weight" in options,
+        "sampling weights": "sample_weight" in options and not cancel,
         "missing labels": "missing_labels" in options,
     }
     return next((cause for cause, applies in causes.items() if applies), None)

@@ -39,10 +39,7 @@ class RankingMeasure:
 
     def evidence(self, census: Census, **fields: Any) -> stored.HeldOutAuc | stored.HeldOutKs:
         parts, is_rounded = ranked_parts(census), score_precision(census) is not None
-        require(
-            parts[None].ranking("scores", MODEL).has_both_classes,
-            f"the {self.metric.noun} needs rows of both classes, but all have the same label",
-        )
+        require_both_classes(parts[None].ranking("scores", MODEL).has_both_classes, self.metric)
         is_area = isinstance(self.metric, AreaUnderCurve)
 
         def part_of(group: str | None) -> stored.Part | None:
@@ -82,6 +79,10 @@ class RankingMeasure:
             observed=[each.ks() for each in rankings],
             observed_at_best=[each.ks(ties_won=True) for each in rankings] if is_rounded else None,
         )
+
+
+def require_both_classes(has_both: bool, metric: RankingMetric) -> None:
+    require(has_both, f"the {metric.noun} needs rows of both classes, but all have the same label")
 
 
 def _curve(ranking: Ranking) -> stored.Roc:

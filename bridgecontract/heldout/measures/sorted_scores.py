@@ -22,20 +22,15 @@ _SCORES = "ranked scores"
 
 def count_scores(rows: Scored) -> Parts:
     """The cells of scores, in each form and of each model that some claim needs."""
-    classes, keys = rows.plan.classes, dict[str, Key | None]()
-    assert classes is not None  # `Request` refuses these claims for a target with no classes.
+    keys: dict[str, Key | None] = {}
     for claim in rows.request.claims:
         if not isinstance(metric := claim.topic.metric, RankingMetric | Reliability):
             continue
         if (claim.groups or claim.across) and rows.request.is_split_for(claim):
             keys["group"] = rows.batch.groups
-        if len(classes.names) == 2 or isinstance(metric, RankingMetric):
-            classes.require_positive()
         for model in range(2 if claim.comparator else 1):
-            scorer = rows.plan.actors[model].scorer
-            require(scorer.kind != "classes", _needs_scores(scorer.role, f"the {metric.noun}"))
             if f"{metric.form} {model}" not in keys:
-                columns = _against_outcome(rows, metric.form, model)
+                columns = against_outcome(rows, metric, model)
                 keys[f"events {model}"], keys[f"{metric.form} {model}"] = columns
     return {_SCORES: Tally.of(keys, rows.batch.counts, dropped_bits=0)}
 
@@ -74,8 +69,7 @@ def ranked_parts(census: Census) -> dict[str | None, Ranked]:
     if census not in _known:
         cells: Tally = census.counted[_SCORES]
         for name in cells.keys.keys() & {f"scores {COMPARATOR}", f"probabilities {COMPARATOR}"}:
-            only_flags = ((cells.column(name) == 0) | (cells.column(name) == 1)).all()
-            require(not only_flags, _needs_scores("comparator", "this comparison"))
+            require_graded(not ((cells.column(name) == 0) | (cells.column(name) == 1)).all())
         _known[census] = {group: Ranked(own) for group, own in cells_by_group(cells, census)}
     return _known[census]
 
@@ -86,8 +80,20 @@ def score_precision(census: Census) -> float | None:
     return 2.0 ** (dropped - 52) if dropped else None
 
 
-def _against_outcome(rows: Scored, form: Reads, model: int) -> tuple[Bools, Floats]:
+def require_graded(is_graded: bool) -> None:
+    """Refuse a comparator whose every score is 0 or 1."""
+    require(is_graded, _needs_scores("comparator", "this comparison"))
+
+
+def against_outcome(
+    rows: Scored, metric: RankingMetric | Reliability, model: int
+) -> tuple[Bools, Floats]:
     """Whether each row is positive, and its score. Among many classes, the likeliest is judged."""
+    classes, scorer, form = rows.plan.classes, rows.plan.actors[model].scorer, metric.form
+    assert classes is not None  # `Request` refuses these claims for a target with no classes.
+    if len(classes.names) == 2 or isinstance(metric, RankingMetric):
+        classes.require_positive()
+    require(scorer.kind != "classes", _needs_scores(scorer.role, f"the {metric.noun}"))
     scores = rows.read(form, model)
     if scores.ndim == 2 and scores.shape[1] > 2:
         return scores.argmax(axis=1) == rows.labels, scores.max(axis=1)

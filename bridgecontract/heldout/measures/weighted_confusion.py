@@ -7,11 +7,10 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import require
-from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts, by_shard
-from bridgecontract.heldout.measures.by_group import claims_on
+from bridgecontract.heldout.measures.by_group import claims_on, weighted_fields
 from bridgecontract.heldout.shards import CLUSTER, Shards
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
@@ -41,25 +40,13 @@ def weighted_means(
 
     means = (by_shard(cells, finished) if isinstance(cells, Shards) else finished(cells)).values()
 
-    def part_of(group: str | None, code: int | None = None) -> MeansPart:
+    def part_of(group: str | None, code: int | None) -> MeansPart:
         own = means if code is None else [x.where(x.column("group") == code) for x in means]
         return MeansPart(group=group, means=[_stored(each, low=low, cap=cap) for each in own])
 
     claims = claims_on(census.counted.request, metric)
-    claimed = dict.fromkeys(g for c in claims for g in (census.groups if c.across else c.groups))
-    shown = _shown_groups(census) if claimed else {}
-    codes = {group: shown[group] for group in claimed if group in shown}
-    parts = [part_of(g, code) for g, code in codes.items()]
     return HeldOutWeightedMeans(
-        row_count=census.rows,
-        weight_cap=cap,
-        parts=[part_of(None), *parts],
-        withheld=[group for group in claimed if group not in shown] or None,
-        **{
-            name: value
-            for name, value in fields.items()
-            if name in HeldOutWeightedMeans.model_fields
-        },
+        weight_cap=cap, **weighted_fields(census, claims, part_of, **fields)
     )
 
 
@@ -104,12 +91,3 @@ def _stored(units: Tally, *, low: float, cap: float) -> Stratum:
         weight_cap=cap,
     )
     return stratum_of(sample)
-
-
-def _shown_groups(census: Census) -> dict[str, int]:
-    """With their codes. If the whole would give away a few hidden units, one more group hides."""
-    units = census.tally if census.clusters is None else census.clusters
-    sizes = np.bincount(units.column("group"), units.rows)
-    shown = [code for code in np.argsort(sizes, kind="stable").tolist() if sizes[code] >= CROWD]
-    is_exposed = 0 < sizes[sizes < CROWD].sum() < CROWD
-    return {census.groups[code]: code for code in shown[int(is_exposed) :]}

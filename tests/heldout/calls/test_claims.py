@@ -242,7 +242,7 @@ def test_the_total_does_not_give_away_a_small_weighted_group():
     ("claim", "options", "verdict", "code"),
     [
         (Claim("f-beta", beta=2), {"shift": bc.KL(0.01)}, "reference-bounded", "shift-not-carried"),
-        (Claim("macro-f1"), {"clusters": np.arange(1500)}, "open", "plain-rows-needed"),
+        (Claim("auc"), {"clusters": np.arange(1500)}, "open", "plain-rows-needed"),
         (
             Claim("precision"),
             {"sample_weight": TWO.weights, "max_weight": 6, "shift": bc.TotalVariation(0.01)},

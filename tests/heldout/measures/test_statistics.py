@@ -143,12 +143,16 @@ def test_the_page_plots_what_is_claimed(everything, tmp_path):
     assert "gives no bound for other shifts" in page(many)
 
 
-def test_clusters_leave_these_claims_open_and_the_others_proved():
+def test_clusters_leave_ranking_claims_open_and_the_others_proved():
     claims = [bc.Claim("risk"), *map(bc.Claim, NAMES)]
     result = bc.certify_predictions(
         LABELS, SCORES, claims=claims, clusters=np.arange(3000) // 3, shift=bc.NoShift()
     ).evaluate()
-    assert [each.verdict for each in result.claims] == ["certified"] + ["open"] * 6
+    assert [each.verdict for each in result.claims] == [
+        "certified",
+        *["open"] * 3,
+        *["certified"] * 3,
+    ]
     assert "no bound for rows with clusters" in result.gaps[0].message
 
 

@@ -11,6 +11,7 @@ from bridgecontract.bounds.reliability.bins import Bins
 from bridgecontract.evaluation.result import Evaluation
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.statistics import HeldOutReliability
+from bridgecontract.records.evidence.weighted import HeldOutWeightedReliability
 from bridgecontract.reports import wording
 from bridgecontract.reports.page.chart import Axis, Chart, Dot, Line, Plot
 from bridgecontract.reports.page.scales import Scale
@@ -21,6 +22,10 @@ def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
     """One plot, from the first measurement that has the model's bins on all rows."""
     for measurement in evaluation.contract.measurements:
         evidence = measurement.evidence
+        if isinstance(evidence, HeldOutWeightedReliability) and evidence.points:
+            dots = [Dot((each.predicted, each.observed), "seen") for each in evidence.points]
+            yield _plot(dots, [], evaluation.contract.decision)
+            return
         if not isinstance(evidence, HeldOutReliability):
             continue
         for part in (part for part in evidence.parts if part.group is None):
@@ -29,11 +34,11 @@ def plots_of(evaluation: Evaluation) -> Iterator[Plot]:
             except InputError:  # The evaluation reports it.
                 continue
             if (bins.counts.sum(axis=1) >= CROWD).any():
-                yield _plot(bins, evaluation.contract.decision)
+                yield _plot(*_marks(bins), evaluation.contract.decision)
                 return
 
 
-def _plot(bins: Bins, decision: Decision) -> Plot:
+def _marks(bins: Bins) -> tuple[list[Dot], list[Line]]:
     sizes = bins.counts.sum(axis=1)
     totals = (bins.counts * (bins.least_means + bins.greatest_means) / 2).sum(axis=1)
     dots, lines = [], []
@@ -43,7 +48,12 @@ def _plot(bins: Bins, decision: Decision) -> Plot:
         dots.append(Dot((predicted, events / rows), "seen"))
         ends = (bound(events, n=rows, delta=0.025) for bound in (rate_lower, rate_upper))
         lines.append(Line(tuple((predicted, end) for end in ends), "rival"))
-    scale = Scale.around([0.0, *(value for line in lines for value in line.points[1])])
+    return dots, lines
+
+
+def _plot(dots: list[Dot], lines: list[Line], decision: Decision) -> Plot:
+    points = [line.points[1] for line in lines] or [dot.point for dot in dots]
+    scale = Scale.around([0.0, *(value for point in points for value in point)])
     across, up = "mean predicted probability", "observed share of positives"
     if not decision.flags_rows:
         across, up = "mean probability of the likeliest class", "share of rows where it is right"
@@ -56,9 +66,10 @@ def _plot(bins: Bins, decision: Decision) -> Plot:
         dots=tuple(dots),
         is_square=True,
     )
+    bars = ", and its bar is a 95% interval for that bin alone" if lines else ""
     lead = (
-        "Each dot is one bin of the held-out rows, and its bar is a 95% interval for that bin "
-        "alone. Calibrated probabilities lie on the dashed diagonal, and those below it are too "
-        f"high. Bins of under {CROWD} rows are left out."
+        f"Each dot is one bin of the held-out rows{bars}. Calibrated probabilities lie on the "
+        f"dashed diagonal, and those below it are too high. Bins of under {CROWD} rows are left "
+        "out."
     )
     return Plot("Reliability of the probabilities", lead, chart)
