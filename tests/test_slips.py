@@ -7,7 +7,7 @@ import bridgecontract as bc
 from bridgecontract import Claim
 from bridgecontract.base.files import file_digest
 from bridgecontract.records.setup import Setup
-from tests.test_combinations import EARLIER, LIVE, ROWS
+from tests.test_combinations import EARLIER, LIVE, ROWS, FirstColumn
 
 RIGHT = 1.0 * ((ROWS.p >= 0.5) == ROWS.y)
 
@@ -63,6 +63,31 @@ def test_a_comparator_that_no_claim_uses_is_refused():
     with pytest.raises(bc.InputError, match="give the claim comparator='incumbent'"):
         certified(Claim("auc", at_least=0.01), comparator=ROWS.old)
     assert certified(Claim("auc", at_least=0.6), comparator=ROWS.old, limit=0.1).evaluate().passed
+
+
+def test_the_rows_on_which_two_models_disagree_are_not_the_whole():
+    rows = ROWS.iloc[bc.rows_to_label(ROWS.p, ROWS.old)]
+    with pytest.raises(bc.InputError, match="disagree on every row"):
+        bc.certify_predictions(rows.y, rows.p, comparator=rows.old)
+
+
+def test_a_threshold_is_not_chosen_for_a_limit_on_the_wrong_side():
+    with pytest.raises(bc.InputError, match="Give at_least instead"):
+        bc.select_threshold(ROWS.y, ROWS.p, claims=[Claim("recall", at_most=0.8)])
+
+
+def test_ids_are_not_groups():
+    with pytest.raises(bc.InputError, match="pass it as ids="):
+        certified(groups=ROWS.id)
+
+
+def test_the_held_out_inputs_are_not_deployment():
+    asked = {"holdout": (ROWS[["p"]], ROWS.y), "shift": bc.LabelShift()}
+    with pytest.raises(bc.InputError, match="held-out rows' own"):
+        bc.certify(FirstColumn(), deployment_inputs=ROWS[["p"]], **asked)
+    with pytest.raises(bc.InputError, match="as deployment_inputs="):
+        bc.certify(FirstColumn(), deployment_scores=LIVE.p, **asked)
+    assert bc.certify(FirstColumn(), deployment_inputs=LIVE[["p"]], **asked)
 
 
 def test_chances_of_being_sampled_are_not_weights():

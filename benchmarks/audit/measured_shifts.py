@@ -9,7 +9,7 @@ import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial, unless
 from benchmarks.audit.faults import Patch, instead, scaled
 from benchmarks.audit.held_out import COSTS, MATRIX, REGRET, THREE_CLASSES
-from benchmarks.audit.studies import SAMPLED_DELTA, Population, Study
+from benchmarks.audit.studies import SAMPLED_DELTA, Population, Study, compares
 
 _group, _label, _level, _rival = np.array(list(itertools.product(*map(range, (2, 2, 4, 2))))).T
 _SCORES = np.array([0.12, 0.36, 0.62, 0.88])[_level] + 0.05 * _rival
@@ -48,7 +48,8 @@ class Moved:
         live = rng.choice(len(self.scores), 2 * n, p=self.deployed.masses)
         options |= {"shift": self.shift, "confidence": 1 - SAMPLED_DELTA}
         if kinds.groups is not None:
-            options |= {"groups": kinds.groups[rows], "comparator": kinds.rival[rows]}
+            options |= {"groups": kinds.groups[rows]}
+            options |= {"comparator": kinds.rival[rows]} if compares(options) else {}
         if isinstance(self.shift, bc.SubgroupMix):
             options["deployment_groups"] = kinds.groups[live]
         return bc.certify_predictions(

@@ -108,7 +108,7 @@ class Study:
             rows, options["counts"] = np.flatnonzero(counts), counts[counts > 0]
         if kinds.groups is not None:
             options |= {"groups": kinds.groups[rows], "group_names": np.unique(kinds.groups)}
-        if kinds.rival is not None:
+        if kinds.rival is not None and compares(options):
             options["comparator"] = kinds.rival[rows]
         if kinds.labels is None:
             return bc.certify_losses(kinds.outputs[rows], **options)
@@ -194,6 +194,12 @@ def spread_masses(kinds: int, populations: int = 400) -> np.ndarray:
     concentrations = np.geomspace(0.3, 5, populations)[:, None]
     masses = rng.gamma(concentrations, size=(populations, kinds)) + 1e-4
     return masses / masses.sum(axis=1, keepdims=True)
+
+
+def compares(options: dict) -> bool:
+    """Whether some claim would use a comparator."""
+    claims = options.get("claims")
+    return not claims or "limit" in options or any(claim.comparator for claim in claims)
 
 
 def coins(most: float = 1.0) -> Population:

@@ -25,6 +25,7 @@ from bridgecontract.records.evidence.shift import LabelShift, SubgroupMix
 
 CENSUS, _LABELS, _WEIGHT = "census", "values of the labels", "weight"
 _AMOUNT, _CLUSTERS, _SUSPECTS = "amount", "clusters", "suspects"
+_FEW_GROUPS = 100
 
 
 class OverClusters(Protocol):
@@ -194,6 +195,11 @@ class Census:
                 raise ValueFault("groups", value, f"{cause} in SubgroupMix")
         names = tuple(dict.fromkeys([*column.names, *declared]))
         require_few_groups(len(names))
+        require(
+            len(rows) <= max(_FEW_GROUPS, self.rows / 2),
+            f"{self.rows:,} rows fall into {len(rows):,} groups, too small for any to get a bound. "
+            "If the column holds ids, pass it as ids=. If it holds numbers, put them into bands",
+        )
         return names
 
 

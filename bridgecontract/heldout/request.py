@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Literal, cast, get_args, get_origin
 
 from bridgecontract.base.errors import require
@@ -115,8 +116,10 @@ class Request:
             'weight_by="row" and max_cluster_rows= go together: one cluster could hold most rows, '
             "so declare the most that any can have",
         )
+        cap = options.get("max_weight", 2)
+        require(isinstance(cap, Real), f"max_weight= takes a number, got {cap!r:.60}")
         require(
-            not 0 < (options.get("max_weight") or 0) <= 1,
+            not 0 < float(cap or 0) <= 1,
             "no weight is above 1, so these look like chances of being sampled. Pass one over each "
             "chance. If they are weights that were scaled down, divide them and max_weight= by "
             "the least",

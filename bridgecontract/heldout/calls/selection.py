@@ -19,6 +19,7 @@ from bridgecontract.bounds.mean.threshold import (
     Scores,
     cheapest_threshold,
 )
+from bridgecontract.evaluation.limits import backward_limits, why_backward
 from bridgecontract.heldout.batch import Batch
 from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.counting import scored_whole
@@ -273,6 +274,8 @@ def _claims(
             f"{_LIMITABLE} (for precision, a lower one), and certify the rest on other rows",
         )
     load = [Claim("flagged", at_most=min(capacities))] if capacities else []
+    for claim in (claims[position] for position in backward_limits(claims)):
+        raise InputError(f"the claim on {claim.metric}: {' '.join(why_backward(claim))}")
     return list(dict.fromkeys([*load, *claims]))
 
 

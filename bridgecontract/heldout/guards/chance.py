@@ -1,4 +1,4 @@
-"""A comparator so far below chance that it must be the wrong column, which any model would beat."""
+"""A comparison that any model would win: with the wrong column, or on the wrong rows."""
 
 import math
 from typing import Any
@@ -10,13 +10,14 @@ from bridgecontract.base.record import MAX_MAGNITUDE
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
-from bridgecontract.metrics.metric import COMPARATOR
+from bridgecontract.metrics.metric import COMPARATOR, MODEL
 from bridgecontract.metrics.targets import Reads
 from bridgecontract.metrics.targets.hedged import ABSTAINED
 from bridgecontract.records.decision import Threshold
 
 _SAMPLED_ROWS = 2**14
 _SIGMAS = 5
+_FEW_ROWS = 30
 _LEAST_CORRELATION = -0.2
 
 
@@ -26,6 +27,13 @@ class ComparatorGuard:
     def count(self, rows: Scored) -> Parts:
         if len(rows.plan.actors) == 1 or rows.labels is None:
             return {}
+        parts = dict(self._against_labels(rows))
+        if rows.request.target.reads == "actions":
+            agree = rows.read("actions", MODEL) == rows.read("actions", COMPARATOR)
+            parts["agreement"] = np.array([np.count_nonzero(agree), len(agree)])
+        return parts
+
+    def _against_labels(self, rows: Scored) -> Parts:
         classes, counts = rows.plan.classes, rows.batch.counts
         some = slice(None, None, (len(rows.batch) // _SAMPLED_ROWS) | 1)
         labels, counts = rows.labels[some], None if counts is None else counts[some]
@@ -55,6 +63,12 @@ class ComparatorGuard:
             "the comparator is far worse than chance, so any model would beat it. Is it the score "
             "of the other class, or are its classes in another order? If it really is that bad, "
             "compare with a constant instead",
+        )
+        agreeing, rows = counted.parts.get("agreement", (1, 0))
+        require(
+            agreeing or rows < _FEW_ROWS,
+            "the two models disagree on every row. If those are only the rows that were labeled, "
+            'pass all the others too, with no label and missing_labels="worst-case"',
         )
 
 

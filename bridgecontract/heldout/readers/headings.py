@@ -12,6 +12,7 @@ from bridgecontract.heldout.source import Column
 LABEL, SCORE, COMPARATOR, COUNT, ID = "labels", "scores", "comparator", "counts", "ids"
 MAX_TITLE_LINES = 100
 _HEADINGS_SHOWN = 20
+_LONGEST_CAPTION = 40
 _DISTINCT = {
     (LABEL, SCORE): "the label and the score",
     (LABEL, "repeat_labels"): "the label and a further label",
@@ -20,7 +21,7 @@ _DISTINCT = {
 _TOTALS = re.compile(
     r"((grand |sub-?)?tota(l[es]?|al|ux)( g[eé]n[eé]ral)?|sum(m[ae])?|som(me|a)?|suma|average|avg"
     r"|mean|overall|gesamt(summe|ergebnis)?|mittelwert|moyenne|promedio|razem|итого|всего|合计|合計"
-    r"|总计|総計|平均|합계)\s*:?"
+    r"|zwischensumme|sous-total|小计|小計|总计|総計|平均|합계)\s*:?"
 )
 
 
@@ -51,6 +52,12 @@ def positions_of(
 def totals_word(cells: Iterable[str]) -> str | None:
     """The cell that heads a row of totals, in the most common languages."""
     return next((cell for cell in cells if _TOTALS.fullmatch(folded(cell))), None)
+
+
+def names_a_subtotal(cell: str) -> bool:
+    """Such as "Subtotal", "North Total" or "Summe Nord"."""
+    words = folded(cell).split() if len(cell) <= _LONGEST_CAPTION else []
+    return totals_word(words[:1] + words[-1:]) is not None
 
 
 def folded(heading: object) -> str:

@@ -31,7 +31,7 @@ class LocalSource:
         totals, check, is_empty = self.reading.totals, TotalsCheck(), True
 
         def step(block: Block, chunk: Chunk) -> tuple[Sums | None, Outcome]:
-            is_doubted = totals is None and block.whole_rows is not None
+            is_doubted = totals != "none" and block.whole_rows is not None
             return Sums.of(block, chunk, self.columns) if is_doubted else None, work(chunk)
 
         with closing(tracked(self.blocks(), f"Reading rows of {self.name!r}", len)) as shown:
@@ -42,7 +42,9 @@ class LocalSource:
                 yield outcome
         what = "that meet every condition" if self.reading.where else "below the header"
         require(not is_empty, f"{self.name}: there are no rows {what}")
-        check.refuse_totals()
+        if totals is None:
+            check.refuse_totals()
+        check.refuse_subtotals()
 
 
 @contextmanager

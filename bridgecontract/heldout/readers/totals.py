@@ -1,4 +1,4 @@
-"""A row of totals at either end of a table, which would pass for data."""
+"""Rows of totals or of subtotals, which would pass for data."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.heldout.readers.blocks import Block
-from bridgecontract.heldout.readers.headings import COUNT, totals_word
+from bridgecontract.heldout.readers.headings import COUNT, names_a_subtotal, totals_word
 from bridgecontract.heldout.readers.numerals import is_numeral
 from bridgecontract.heldout.source import Chunk, Coded, Column
 
@@ -71,6 +71,18 @@ class TotalsCheck:
                     f"Leave it out with totals={name!r}, or keep it with 'none'"
                 )
 
+    def refuse_subtotals(self) -> None:
+        """Only rows near the ends are searched, since the last section has a subtotal too."""
+        for end, sums in enumerate(self._ends[: 1 + (self._rows > _ROWS_COMPARED)]):
+            block = sums.block
+            assert block.whole_rows is not None
+            start = end * max(0, len(block) - _ROWS_COMPARED)
+            if found := _subtotal_in(block.whole_rows[start : start + _ROWS_COMPARED]):
+                raise InputError(
+                    f"{block.where(start + found[0])}: {found[1]!r} looks like a row of subtotals. "
+                    "Remove such rows, or keep them with totals='none'"
+                )
+
     def _sign_of_totals(self, sums: Sums, end: int) -> str | None:
         novel, is_captioned = _unlike_the_others(self._near[end], end)
         if word := totals_word(novel):
@@ -115,6 +127,23 @@ def without_totals(blocks: Iterable[Block], end: str | None) -> Iterator[Block]:
         yield held
         held = block
     yield held.take(np.arange(len(held) - 1)) if end == "last" else held
+
+
+def _subtotal_in(rows: pa.RecordBatch) -> tuple[int, str] | None:
+    """A row with a caption, and with a cell that is blank or text where no plain row's is."""
+    columns = [column.to_pylist() for column in rows.columns]
+    captions: dict[int, str] = {}
+    for cells in columns:
+        named = {cell for cell in set(cells) if not cell[-1:].isdigit() and names_a_subtotal(cell)}
+        captions |= {row: cell for row, cell in enumerate(cells) if cell in named} if named else {}
+    if not captions or 2 * len(captions) >= len(rows):
+        return None
+    for cells in columns:
+        plain = [cell for row, cell in enumerate(cells) if row not in captions]
+        tests = [test for test in (str.strip, is_numeral) if all(map(test, plain))]
+        if odd := [row for row in captions if not all(test(cells[row]) for test in tests)]:
+            return min(odd), captions[min(odd)]
+    return None
 
 
 def _unlike_the_others(near: pa.RecordBatch, end: int) -> tuple[list[str], bool]:

@@ -46,7 +46,7 @@ _TAILS = np.array([1e-4, 1e-3, 3e-3, 0.01])
 _BAND_EDGES = np.sort([-4, -2, -1, 0, *_TAILS, *np.arange(1, 40) / 40, *1 - _TAILS, 1.001, 2, 4])
 """They serve only to refute a shift, so they suit probabilities and do no harm elsewhere."""
 
-_NO_COINCIDENCE = 10
+_NO_COINCIDENCE, _MANY_ROWS = 10, 200
 _NEED_PLAIN_ROWS = ("clusters", "stopping")
 _NEED_PLAIN_LABELS = ("sample_weight", "missing_labels")
 
@@ -129,7 +129,7 @@ class DeploymentRows:
         shared_marks = len(marks) if marks == census.counted[DeploymentRows, SCORES] else 0
         require(
             max(int(np.count_nonzero(after)), shared_marks)
-            < (_NO_COINCIDENCE if self._has_scores else 2)
+            < (_NO_COINCIDENCE if self._has_scores and after.sum() < _MANY_ROWS else 2)
             or not np.array_equal(before.sum(axis=1), after[:, 0]),
             "the deployment scores are the held-out rows' own. Pass those of new rows"
             if self._has_scores

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bridgecontract import InputError
+from bridgecontract import InputError, certify_table
 from bridgecontract.heldout.readers import delimited
 
 LOSSES = np.random.default_rng(0).random(60).round(7)
@@ -46,3 +46,25 @@ def test_honest_rows_are_not_taken_for_totals(read):
         assert read(content, scores="loss")["scores"] == list(losses)
     assert len(read(COUNTED + "d,1,100\n", scores="loss", counts="n")["counts"]) == 4
     assert len(read("word,loss\nsum,0\na,1\nb,0\nsum,1\n", scores="loss")["scores"]) == 4
+
+
+def sections(caption, rows=30):
+    """Two regions, each followed by a row whose first two cells are `caption`."""
+    lines = ["region,id,right"]
+    for region in ("North", "South"):
+        lines += [f"{region},{region[0]}{k},{int(k % 5 > 0)}" for k in range(rows)]
+        lines.append(f"{caption.format(region)},0.8")
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("caption", ["{} Total,", "Summe {},", ",Subtotal"])
+@pytest.mark.parametrize("rows", [30, 1500])
+def test_subtotals_are_refused_even_once_the_grand_total_is_left_out(caption, rows, tmp_path):
+    (path := tmp_path / "rows.csv").write_text(sections(caption, rows) + "Total,,0.8\n")
+    with pytest.raises(InputError, match="looks like a row of subtotals"):
+        certify_table(path, metric="right", totals="last")
+
+
+def test_a_plain_row_may_speak_of_a_total(tmp_path):
+    (path := tmp_path / "rows.csv").write_text(sections("Total Recall,{}") + "North,n,1\n")
+    assert "sample of 63" in str(certify_table(path, metric="right").evaluate())
