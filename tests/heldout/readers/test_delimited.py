@@ -77,7 +77,13 @@ def test_a_row_over_the_limit(read, monkeypatch):
         read("loss,note\n" + "0,a\n" * 50 + "1," + "b" * 500 + "\n", scores="loss")
 
 
-NOTES = st.sampled_from(["a", " b", '"c,d"', '"e\nf"', '"g""h"', 'i"j', '"k\r\n\nl"', ""])
+def test_a_windows_line_end_in_a_cell_is_one_line(read):
+    """Within a block. Arrow drops the LF of one that a block's end splits, even in a cell."""
+    with pytest.raises(InputError, match="line 5,"):
+        read('note,loss\n"k\r\n\nl",0\nx,?\n', scores="loss")
+
+
+NOTES = st.sampled_from(["a", " b", '"c,d"', '"e\nf"', '"g""h"', 'i"j', '"k\r\nl\n\nm"', ""])
 ENDS = st.sampled_from(["\n"] * 5 + ["\r\n", "\n\n", "\n,,\n", "\n  \n", "\n,\n"])
 
 
