@@ -10,11 +10,11 @@ from bridgecontract.base.progress import working
 from bridgecontract.contract import Contract
 from bridgecontract.fitted.candidates import contract_for_candidates
 from bridgecontract.fitted.models import contract_for_model
+from bridgecontract.heldout.calls.arguments import read_options
 from bridgecontract.heldout.calls.predictions import contract_for_losses, contract_for_predictions
 from bridgecontract.heldout.calls.scores import contract_for_scores
 from bridgecontract.heldout.calls.tables import contract_for_table
 from bridgecontract.heldout.calls.to_label import positions_to_label
-from bridgecontract.heldout.request import read_options
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation

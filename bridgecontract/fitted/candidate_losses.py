@@ -10,11 +10,12 @@ from bridgecontract.base.errors import require
 from bridgecontract.bounds.erm.finite_class import LossTable
 from bridgecontract.fitted.models import rows_scored_by
 from bridgecontract.fitted.outputs import classes_of_model
+from bridgecontract.heldout.calls.arguments import scorers_of
 from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.guards.training import read_pair
 from bridgecontract.heldout.readers.arrays import Arrays, as_array, require_aligned
-from bridgecontract.heldout.request import SCORES, Request, scorers_of
+from bridgecontract.heldout.request import SCORES, Request
 from bridgecontract.metrics.targets import ErrorRate, Forecast, Reads, Target
 from bridgecontract.records.keywords import Options
 

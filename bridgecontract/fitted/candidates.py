@@ -10,6 +10,7 @@ from bridgecontract.fitted.candidate_routes import Selection
 from bridgecontract.fitted.networks import as_model
 from bridgecontract.fitted.outputs import is_model, model_digest
 from bridgecontract.heldout.columns import name_of
+from bridgecontract.heldout.combinations import CANDIDATES
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.metrics.catalog import BEST_IN_CLASS
 from bridgecontract.metrics.targets import Brier, LogLoss
@@ -39,11 +40,7 @@ def contract_for_candidates(
     require(priors is None or route == "oracle", 'priors= needs route="oracle"')
     require(chosen is not None or not preselected, "preselected=True needs chosen=")
     require("model_class" not in options, "the candidates are the class: leave out model_class=")
-    require(
-        "counts" not in options and options.get("weight_by") != "row",
-        'candidates take neither counts= nor weight_by="row": pass each row, and weight by cluster',
-    )
-    require("repeat_labels" not in options, "repeat_labels= does not apply to candidates")
+    CANDIDATES.require_takes(options)
     options["model_class"] = Candidates(list(models))
     named = None if chosen is None else name_of(chosen)
     require(named is None or named in models, f"chosen={chosen!r} is not in {list(models)[:10]}")

@@ -17,7 +17,9 @@ from bridgecontract.fitted.outputs import (
     scoring_method,
 )
 from bridgecontract.fitted.spans import has_linear_class, spans_of
+from bridgecontract.heldout.calls.arguments import ideal_named, scorers_of, second_model
 from bridgecontract.heldout.calls.predictions import chunk_of
+from bridgecontract.heldout.combinations import BEST_OF_MANY
 from bridgecontract.heldout.guards.training import columns_of, read_pair
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.measures.ideal_comparators import Ideals
@@ -29,9 +31,6 @@ from bridgecontract.heldout.request import (
     SCORES,
     Request,
     decisions_role,
-    ideal_named,
-    scorers_of,
-    second_model,
 )
 from bridgecontract.heldout.shift.deployment import with_deployment_outputs
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
@@ -108,8 +107,7 @@ def contract_for_model(
         model,
         held_out,
         source,
-        # No span weighs the held-out rows, or does without their labels.
-        train=None if options.keys() & {"sample_weight", "missing_labels"} else train,
+        train=None if BEST_OF_MANY.obstacle_among(options) else train,
         holdout=holdout,
         approximation_error=approximation_error,
         challenger=challenger if has_class else None,

@@ -65,11 +65,22 @@ def roles_of(role: str, chunk: Container[str]) -> list[str]:
     return list(itertools.takewhile(chunk.__contains__, roles))
 
 
+def array_of(cells: Cells) -> NDArray[Any]:
+    """With each row's own value, where the cells came coded."""
+    return np.array(cells.values, object)[cells.codes] if isinstance(cells, Coded) else cells
+
+
+def is_null(cell: object) -> bool:
+    """None, NaN, NaT or pandas.NA, which is neither equal nor unequal to itself."""
+    cell = cell.item() if isinstance(cell, np.generic) else cell
+    return cell is None or (cell == cell) is not True
+
+
 def numbers_of(
     cells: Cells, role: str, low: float = -math.inf, high: float = math.inf, cause: str = ""
 ) -> Floats:
     """Finite doubles. `cause` says what is wrong with one outside the range."""
-    given = np.array(cells.values, object)[cells.codes] if isinstance(cells, Coded) else cells
+    given = array_of(cells)
     try:
         numbers = given.astype(np.float64, copy=False)
     except (TypeError, ValueError):
@@ -177,8 +188,7 @@ def _value(cell: Any, spelled: dict[str, str], spell_booleans: bool) -> Value | 
     cell = cell.item() if isinstance(cell, np.generic) else cell
     if isinstance(cell, str):
         return spelled.get(cell) or spelled.get(_tidy(cell)) or _tidy(cell) or None
-    # pandas.NA is neither equal nor unequal to itself.
-    if cell is None or (cell == cell) is not True:
+    if is_null(cell):
         return None
     if isinstance(cell, bool) and spell_booleans:
         return str(cell)

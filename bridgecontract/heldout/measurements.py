@@ -1,14 +1,12 @@
 """From a source of rows to the measurements that a contract's claims need."""
 
 from collections import Counter
-from collections.abc import Sequence
-from functools import singledispatch
-from typing import Any, Protocol
+from typing import Any
 
-from bridgecontract.base.errors import require
 from bridgecontract.heldout import counting
 from bridgecontract.heldout.by_attribute import ByAttribute
 from bridgecontract.heldout.census import Census, CensusTaker
+from bridgecontract.heldout.combinations import require_combinable
 from bridgecontract.heldout.guards.chance import ComparatorGuard
 from bridgecontract.heldout.guards.clusters import cluster_clauses
 from bridgecontract.heldout.guards.ids import IdGuard
@@ -16,36 +14,17 @@ from bridgecontract.heldout.guards.nesting import require_hidden
 from bridgecontract.heldout.guards.threshold import ThresholdGuard
 from bridgecontract.heldout.guards.ties import TieGuard
 from bridgecontract.heldout.guards.training import require_separate
-from bridgecontract.heldout.labels.judged import judged_measure
-from bridgecontract.heldout.labels.worst_case import range_measure, require_suited
+from bridgecontract.heldout.headline import claims_of, require_compared
+from bridgecontract.heldout.labels.worst_case import require_searchable
 from bridgecontract.heldout.measures.by_group import weights_cancel
-from bridgecontract.heldout.measures.confusion import ConfusionMeasure
+from bridgecontract.heldout.measures.choice import measure_of
 from bridgecontract.heldout.measures.ideal_comparators import Ideals
-from bridgecontract.heldout.measures.macro_f1 import MacroF1Measure
-from bridgecontract.heldout.measures.means import MeanMeasure
-from bridgecontract.heldout.measures.paired import AnswersMeasure, SquaresMeasure
-from bridgecontract.heldout.measures.ranking import RankingMeasure
-from bridgecontract.heldout.measures.reliability import ReliabilityMeasure
-from bridgecontract.heldout.measures.weighted_ranking import (
-    ClassWeightedRankingMeasure,
-    WeightedRankingMeasure,
-)
-from bridgecontract.heldout.measures.weighted_ratios import (
-    WeightedMacroF1Measure,
-    WeightedReliabilityMeasure,
-)
-from bridgecontract.heldout.request import Request, claims_of
+from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.shift.deployment import DeploymentRows
 from bridgecontract.heldout.source import Source
-from bridgecontract.heldout.stored.anytime import as_anytime, is_anytime
 from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.heldout.stored.fingerprints import Fingerprints
-from bridgecontract.metrics.catalog import IDEALS
-from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
-from bridgecontract.metrics.hedging import AnsweredErrorDifference
-from bridgecontract.metrics.metric import Mean, Metric
-from bridgecontract.metrics.regression import RootDifference
-from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliability, Statistic
+from bridgecontract.metrics.confusion import BalancedAccuracy
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.held_out import (
     ALL_GROUPS,
@@ -57,42 +36,8 @@ from bridgecontract.records.evidence.held_out import (
 from bridgecontract.records.evidence.statistics import ALL_CLASSES
 from bridgecontract.records.evidence.weighted import SAMPLED_BY_CLASS
 from bridgecontract.records.fields import Assumption, Unit
-from bridgecontract.records.spans import Measurement, MeasurementEvidence
+from bridgecontract.records.spans import Measurement
 from bridgecontract.records.topic import Topic
-
-
-class Measure(counting.Counter, Protocol):
-    """How one kind of metric is counted, and what is stored of it."""
-
-    def evidence(self, census: Census, **fields: Any) -> MeasurementEvidence:
-        """`fields` are those that `HeldOut.measurements` gives to all evidence."""
-
-
-@singledispatch
-def measure_of(metric: Metric) -> Measure:
-    raise NotImplementedError(f"nothing measures {metric}")
-
-
-measure_of.register(Mean, MeanMeasure)
-measure_of.register(Quotient | BalancedAccuracy, ConfusionMeasure)
-measure_of.register(RootDifference, SquaresMeasure)
-measure_of.register(AnsweredErrorDifference, AnswersMeasure)
-measure_of.register(RankingMetric, RankingMeasure)
-measure_of.register(Reliability, ReliabilityMeasure)
-measure_of.register(MacroF1, MacroF1Measure)
-
-
-def _measure_for(metric: Metric, request: Request) -> Measure:
-    """Some metrics are measured another way on clusters or weighted rows."""
-    is_weighted, is_clustered = (name in request.options for name in ("sample_weight", "clusters"))
-    if isinstance(metric, RankingMetric) and is_weighted and not is_clustered:
-        cancels = weights_cancel(metric, request.options)
-        return ClassWeightedRankingMeasure(metric) if cancels else WeightedRankingMeasure(metric)
-    if isinstance(metric, Reliability) and (is_weighted or is_clustered):
-        return WeightedReliabilityMeasure(metric)
-    if isinstance(metric, MacroF1) and (is_weighted or is_clustered):
-        return WeightedMacroF1Measure(metric)
-    return measure_of(metric)
 
 
 class HeldOut:
@@ -103,40 +48,26 @@ class HeldOut:
         source: Source,
         request: Request,
         *,
-        also: Sequence[counting.Counter] = (),
         is_frame: bool = False,
         outputs_digest: str | None = None,
         selected: bool = False,
         has_inputs: bool = False,
     ) -> None:
-        """`also` counts whatever else the caller needs from the same pass."""
-        self._source, self._request, self._also = source, request, also
+        require_combinable(request)
+        self._source, self._request = source, request
         self._prints, self._outputs_digest = Fingerprints(of_content=is_frame), outputs_digest
         # Which groups there are is not known yet, and makes no difference to the topics.
         groups: dict[str | None, list[str]] = {name: ["any"] for name in request.grouping.several}
         claims = claims_of(request.target, request.options, request.comparator, groups)
-        require(
-            request.comparator in (None, *IDEALS)
-            or any(claim.comparator for claim in claims)
-            or all(claim.limit is None for claim in claims),
-            "no claim compares with the comparator, so each limit would be on the model alone. For "
-            f"a difference, give the claim comparator={request.comparator!r}. Otherwise leave out "
-            "the comparator",
-        )
+        require_compared(claims, request.comparator)
         self._measures = {
-            topic: judged_measure(topic, request) or _measure_for(topic.metric, request)
+            topic: measure_of(topic.metric, request.options)
             for topic in dict.fromkeys(claim.topic for claim in claims)
             if not topic.is_ideal
         }
-        require(
-            "sample_weight" not in request.options
-            or (not also and all(map(_knows_weights, self._measures))),
-            "sample_weight= does not apply here: no rule weighs the rows for these claims",
-        )
         self._deployment = DeploymentRows.of(request, selected=selected)
         if "missing_labels" in request.options:
-            require_suited(request)
-            self._measures = {t: range_measure(m, t.metric) for t, m in self._measures.items()}
+            require_searchable(request)
         self.ideals = Ideals(request, has_inputs=has_inputs)
         counting.locating(source, request, self._read)
         self.draft = Draft(
@@ -169,7 +100,6 @@ class HeldOut:
             *guards,
             *splits,
             *self.ideals.counters,
-            *self._also,
             *filter(None, [self._deployment]),
         )
         self.census = census = Census(counting.count(self._source, request, counters))
@@ -221,7 +151,6 @@ class HeldOut:
             selected_from=selected_from,
             rows=self.rows,
         )
-        evidence = as_anytime(evidence) if is_anytime(draft.options) else evidence
         is_across = any(claim.across and claim.topic == topic for claim in claims)
         clauses = [*self.clauses, *[Assumption(ALL_GROUPS)] * is_across]
         if isinstance(topic.metric, BalancedAccuracy):
@@ -247,8 +176,3 @@ class HeldOut:
             spans=found.spans,
             reference_counts=self.census.reference_counts(),
         )
-
-
-def _knows_weights(topic: Topic) -> bool:
-    """Means and statistics use them."""
-    return type(measure_of(topic.metric)) is MeanMeasure or isinstance(topic.metric, Statistic)

@@ -1,38 +1,22 @@
 """What is asked of some rows: the options, and what is known of each model's output."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import Any, Literal, cast, get_args, get_origin
+from typing import Any
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import fold
 from bridgecontract.heldout.columns import name_of
 from bridgecontract.heldout.grouping import GROUPS, Grouping
-from bridgecontract.metrics.catalog import IDEALS, METRICS
+from bridgecontract.heldout.headline import claims_of
+from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.metrics.statistics import Statistic
-from bridgecontract.metrics.targets import (
-    Abstaining,
-    BoundedLoss,
-    CostMatrix,
-    ErrorRate,
-    Queue,
-    Reads,
-    Score,
-    Target,
-    TargetLoss,
-)
+from bridgecontract.metrics.targets import Abstaining, CostMatrix, ErrorRate, Reads, Target
 from bridgecontract.records.claims import Claim
-from bridgecontract.records.evidence.shift import LabelShift, PopulationSet, ScoreMix, SubgroupMix
-from bridgecontract.records.keyword import Holds, checked_keywords, keywords_of
-from bridgecontract.records.keywords import (
-    ClassOptions,
-    Options,
-    ScoreKind,
-    ScoreOptions,
-    TableOptions,
-)
+from bridgecontract.records.evidence.shift import LabelShift, ScoreMix, SubgroupMix
+from bridgecontract.records.keyword import Holds, keywords_of
+from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, ScoreOptions
 
 LABELS, SCORES, COMPARATOR = "labels", "scores", "comparator"
 REPEATS = "repeat_labels"
@@ -125,11 +109,6 @@ class Request:
             "the least",
         )
         require(
-            not ("clusters" in options and isinstance(options.get("shift"), LabelShift)),
-            "label shift is not defined for clusters, whose rows can differ in class. "
-            "Declare a LikelihoodRatio or a SubgroupMix instead",
-        )
-        require(
             "groups" in options
             or not (self.declared_groups or isinstance(options.get("shift"), SubgroupMix)),
             "subgroups are named, so pass the group of each row as groups=",
@@ -143,12 +122,6 @@ class Request:
         require(
             not (self.grouping.several and isinstance(options.get("shift"), SubgroupMix)),
             "SubgroupMix gives shares to the groups of one column, but groups= holds several",
-        )
-        require(
-            "sample_weight" not in options
-            or not (self.ideal or any(c.topic.is_ideal for c in self.claims)),
-            "sample_weight= is for claims on one model, alone or against a frozen one. No rule "
-            "compares weighted rows with the best of many models",
         )
 
     @property
@@ -262,107 +235,5 @@ class Request:
         return tuple(dict.fromkeys([*claimed, *named, *shared]))
 
 
-def ideal_named(comparator: object) -> str | None:
-    """The comparator that a word stands for, if it is one that needs no model."""
-    return fold(comparator) if isinstance(comparator, str) and fold(comparator) in IDEALS else None
-
-
-def second_model(comparator: Any, challenger: Any) -> Any:
-    """The comparator or the challenger, whichever is a model or its output."""
-    require(
-        comparator is None or challenger is None,
-        "a second model as comparator= serves as the challenger too. Leave challenger= out",
-    )
-    return challenger if comparator is None else comparator
-
-
 def decisions_role(role: str) -> str:
     return f"predictions of {role}"
-
-
-def scorers_of(threshold: float | None, options: Options, *, compared: bool) -> tuple[Scorer, ...]:
-    """For outputs that are given as columns."""
-    kind = options.get("scores_are")
-    require(kind != "classes" or threshold is None, "predicted classes take no threshold")
-    model, own = Scorer(SCORES, threshold, kind), options.get("comparator_threshold")
-    shared = options.get("comparator_scores_are") or (kind if kind == "logits" else None)
-    if own is None:
-        rival = Scorer(COMPARATOR, threshold, shared, borrows_threshold=threshold is not None)
-    else:
-        rival = Scorer(COMPARATOR, own, shared or "scores")
-    return (model, rival) if compared else (model,)
-
-
-def with_own_loss(options: Options) -> Options:
-    """For a column of losses, which lie in [0, 1] unless the target says otherwise."""
-    target = options.get("target") or BoundedLoss(low=0, high=1)
-    require(
-        isinstance(target, BoundedLoss),
-        "losses of your own and target=BoundedLoss(low=..., high=...) go together. "
-        "A Score is for certify_scores or metric=, and other targets take labels and scores",
-    )
-    return options | {"target": target}
-
-
-def claims_of(
-    target: Target,
-    options: Options,
-    comparator: str | None,
-    groups: Mapping[str | None, Sequence[str]],
-) -> tuple[Claim, ...]:
-    """The headline, with its claims on each attribute's groups, and then the given claims."""
-    given, limit = list(options.get("claims") or ()), options.get("limit")
-    claims = []
-    if limit is not None or not given:
-        is_score = isinstance(target, Score) and comparator not in IDEALS
-        metric, side = ("score", "at_least") if is_score else ("risk", "at_most")
-        if target.headline != "risk" and comparator not in IDEALS:
-            fits_limit = limit is None or not METRICS[target.headline].higher_is_better
-            metric = target.headline if fits_limit else metric
-        headline = Claim.from_data({"metric": metric, "comparator": comparator, side: limit})
-        claims.append(headline)
-        if headline.comparator in IDEALS:
-            claims.append(headline := Claim("risk"))
-        for attribute, names in groups.items():
-            claims += [headline.replace(worst_of=names, attribute=attribute)] if names else []
-            claims += (headline.replace(group=name, attribute=attribute) for name in names)
-    claims += given
-    if (
-        isinstance(target, Queue)
-        and (load := Claim("flagged", at_most=target.capacity)) not in given
-    ):
-        claims.append(load)
-    for own in dict.fromkeys([None, *(claim.target for claim in given)]):
-        shown = {(c.metric, c.target or target) for c in claims if not c.comparator}
-        names = (own or target).companions
-        fits = own is None or own.reads == "predictions"  # No other is allowed beside the target.
-        claims += (Claim(n, target=own) for n in names if fits and (n, own or target) not in shown)
-    return tuple(claims)
-
-
-def read_options(given: Mapping[str, object], accepted: type = Options) -> Options:
-    """The keywords of a call, checked, without those that are None."""
-    options = checked_keywords(given, accepted, TableOptions)
-    claims = options.get("claims", ())
-    require(
-        isinstance(claims, Sequence) and all(isinstance(claim, Claim) for claim in claims),
-        'claims= takes a list of Claim, as [Claim("recall", at_least=0.8)]',
-    )
-    for name, kind, example in (
-        ("target", TargetLoss, "a loss such as Costs(false_positive=1, false_negative=10)"),
-        ("shift", PopulationSet, "a declared shift such as NoShift() or TotalVariation(0.05)"),
-    ):
-        value = options.get(name)
-        require(value is None or isinstance(value, kind), f"{name}= takes {example}, got {value!r}")
-    for name, value in options.items():
-        choices = list(_choices(get_args(accepted.__annotations__[name])[0]))
-        require(not choices or value in choices, f"{name}= is one of {choices}, got {value!r:.60}")
-    if options.get("stopping") == "fixed":  # The default, so the keyword always means anytime.
-        del options["stopping"]
-    return cast(Options, options)
-
-
-def _choices(hint: Any) -> Iterable[str]:
-    return (
-        word for each in get_args(hint) if get_origin(each) is Literal for word in get_args(each)
-    )

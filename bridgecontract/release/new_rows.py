@@ -6,19 +6,13 @@ from dataclasses import replace
 from typing import Any, cast
 
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.heldout.calls.arguments import read_options, scorers_of
 from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.calls.tables import opened
 from bridgecontract.heldout.calls.watched import Units, units_of
 from bridgecontract.heldout.grouping import Grouping
 from bridgecontract.heldout.readers.arrays import Arrays, headings_of
-from bridgecontract.heldout.request import (
-    COMPARATOR,
-    LABELS,
-    SCORES,
-    Request,
-    read_options,
-    scorers_of,
-)
+from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.keyword import keywords_of

@@ -12,7 +12,7 @@ from pydantic_core import to_jsonable_python
 from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.evaluator import evaluate
 from bridgecontract.evaluation.standing import Circumstances
-from bridgecontract.heldout.request import claims_of
+from bridgecontract.heldout.headline import claims_of
 from bridgecontract.metrics.targets import CostMatrix, Score
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord

@@ -5,6 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from bridgecontract.base.errors import require
+from bridgecontract.heldout.calls.arguments import (
+    ideal_named,
+    scorers_of,
+    second_model,
+    with_own_loss,
+)
 from bridgecontract.heldout.columns import role_of
 from bridgecontract.heldout.guards.headings import require_honest_headings
 from bridgecontract.heldout.hedged_outputs import as_region
@@ -18,17 +24,7 @@ from bridgecontract.heldout.readers.arrays import (
     label_columns,
     require_aligned,
 )
-from bridgecontract.heldout.request import (
-    COMPARATOR,
-    LABELS,
-    REPEATS,
-    SCORES,
-    Request,
-    ideal_named,
-    scorers_of,
-    second_model,
-    with_own_loss,
-)
+from bridgecontract.heldout.request import COMPARATOR, LABELS, REPEATS, SCORES, Request
 from bridgecontract.heldout.source import Cells
 from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
 from bridgecontract.metrics.targets.hedged import Region

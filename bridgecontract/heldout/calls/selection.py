@@ -21,12 +21,13 @@ from bridgecontract.bounds.mean.threshold import (
 )
 from bridgecontract.evaluation.limits import backward_limits, why_backward
 from bridgecontract.heldout.batch import Batch
+from bridgecontract.heldout.calls.arguments import read_options
 from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.counting import scored_whole
 from bridgecontract.heldout.guards.threshold import ChosenThreshold, fingerprint_of
 from bridgecontract.heldout.hedged_outputs import likeliest
 from bridgecontract.heldout.readers.arrays import as_array, headings_of
-from bridgecontract.heldout.request import LABELS, SCORES, Request, Scorer, read_options
+from bridgecontract.heldout.request import LABELS, SCORES, Request, Scorer
 from bridgecontract.metrics.catalog import METRICS, RATES
 from bridgecontract.metrics.metric import Table as RateTable
 from bridgecontract.metrics.targets import (

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Any, cast
 
 from bridgecontract.base.errors import require
-from bridgecontract.heldout.calls.scores import SCORE_KEYWORDS, named_after, with_own_score
+from bridgecontract.heldout.calls.arguments import (
+    ideal_named,
+    scorers_of,
+    second_model,
+    with_own_loss,
+    with_own_score,
+)
+from bridgecontract.heldout.calls.scores import SCORE_KEYWORDS, named_after
 from bridgecontract.heldout.columns import role_of
 from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.guards.headings import require_honest_headings
@@ -27,10 +34,6 @@ from bridgecontract.heldout.request import (
     ROW_KEYWORDS,
     SCORES,
     Request,
-    ideal_named,
-    scorers_of,
-    second_model,
-    with_own_loss,
 )
 from bridgecontract.heldout.shift.deployment import with_deployment_table
 from bridgecontract.heldout.source import Chunk, Column, Source

@@ -10,14 +10,16 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.heldout.batch import Batch
+from bridgecontract.heldout.calls.arguments import scorers_of
 from bridgecontract.heldout.calls.predictions import chunk_of
 from bridgecontract.heldout.calls.tables import opened
 from bridgecontract.heldout.columns import Categories, Value, in_order, name_of
+from bridgecontract.heldout.combinations import require_combinable
 from bridgecontract.heldout.keys import keys_of
-from bridgecontract.heldout.labels.worst_case import extremes_of, require_suited
+from bridgecontract.heldout.labels.worst_case import extremes_of, require_searchable
 from bridgecontract.heldout.plan import Plan, plan_of
 from bridgecontract.heldout.readers.arrays import Arrays, headings_of
-from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request, scorers_of
+from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.source import Chunk, Coded, Source
 from bridgecontract.heldout.survey import Survey
@@ -58,7 +60,8 @@ def ids_to_label(table: Any, keywords: Mapping[str, Any]) -> tuple[list[str], in
 
 def _marker(source: Source, request: Request) -> "partial[Bools]":
     """What marks such rows in a chunk. It takes a first pass, to find the classes."""
-    require_suited(request)
+    require_combinable(request)
+    require_searchable(request)
     require(request.target.reads != "losses", "a loss or a score of your own takes no labels")
     surveys, names = [], set[Value]()
     for survey, found in source.map(partial(_surveyed, request)):

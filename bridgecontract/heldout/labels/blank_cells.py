@@ -1,12 +1,12 @@
 """Cells with no label, loss or score in them. They are marked, and given a value to pass checks."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from bridgecontract.base.arrays import Bools
+from bridgecontract.heldout.columns import array_of, is_null
 from bridgecontract.heldout.names import NO_VALUE
 from bridgecontract.heldout.request import LABELS, Request
 from bridgecontract.heldout.source import BLANKS_ADVICE, Cells, Chunk, Coded, RowError
@@ -16,7 +16,7 @@ from bridgecontract.metrics.targets import RangedLoss
 def without_blanks(chunk: Chunk, request: Request) -> tuple[Chunk, tuple[Bools, ...]]:
     """The chunk, and which rows were blank: in the labels, or else in each model's own values.
 
-    What stands in a blank's place means nothing. Only `completions` may measure such rows.
+    What stands in a blank's place means nothing. Only `worst_case` may measure such rows.
     """
     if "missing_labels" not in request.options:
         return chunk, ()
@@ -45,7 +45,7 @@ def _filled(cells: Cells, request: Request) -> tuple[Cells, Bools]:
     if not isinstance(target := request.target, RangedLoss):
         assert isinstance(cells, Coded)
         return _filled_names(cells, request.declared_classes)
-    given = np.array(cells.values, object)[cells.codes] if isinstance(cells, Coded) else cells
+    given = array_of(cells)
     if given.dtype.kind in "biuf":
         blank = np.isnan(given)
         return np.where(blank, np.float64(target.low), given), blank
@@ -66,11 +66,7 @@ def _filled_names(cells: Coded, declared: tuple[str, ...]) -> tuple[Coded, Bools
 
 
 def _is_blank(cell: object) -> bool:
-    cell = cell.item() if isinstance(cell, np.generic) else cell
-    if isinstance(cell, str):
-        text = cell.strip().lower()
-        return not text or (bool(NO_VALUE.fullmatch(text)) and "inf" not in text)
-    if isinstance(cell, float):
-        return math.isnan(cell)
-    # pandas.NA is neither equal nor unequal to itself.
-    return cell is None or (cell == cell) is not True
+    if not isinstance(cell, str):
+        return is_null(cell)
+    text = cell.strip().lower()
+    return not text or (bool(NO_VALUE.fullmatch(text)) and "inf" not in text)

@@ -6,9 +6,9 @@ import numpy as np
 
 from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.errors import require
-from bridgecontract.heldout.columns import numbers_of, refuse
+from bridgecontract.heldout.columns import array_of, numbers_of, refuse
 from bridgecontract.heldout.request import COMPARATOR, COMPARATOR_JUDGE, JUDGE, SCORES
-from bridgecontract.heldout.source import Cells, Chunk, Coded
+from bridgecontract.heldout.source import Cells, Chunk
 from bridgecontract.metrics.targets import Score, Target
 
 
@@ -36,7 +36,7 @@ def split_gold(chunk: Chunk, target: Target) -> tuple[Chunk, Bools | None, tuple
 
 
 def _column(cells: Cells, role: str) -> np.typing.NDArray[np.generic]:
-    column = np.array(cells.values, object)[cells.codes] if isinstance(cells, Coded) else cells
+    column = array_of(cells)
     require(column.ndim == 1, f"this target takes one column of {role}, not {column.shape[-1]}")
     return column if column.dtype.kind in "biuf" else column.astype(object)
 

@@ -19,7 +19,6 @@ from bridgecontract.bounds.mean.judged import (
 )
 from bridgecontract.heldout.census import Census, ClusterSum, census_of
 from bridgecontract.heldout.counting import Parts
-from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
@@ -30,7 +29,6 @@ from bridgecontract.records.evidence.judge import (
     JudgedPart,
     JudgeFigures,
 )
-from bridgecontract.records.topic import Topic
 
 _COLUMNS = ("labeled", "gold", "judge", "level")
 _LEVELS = 20
@@ -116,21 +114,6 @@ class JudgedMeasure:
         means = {name: clusters.sums[ClusterSum(self, name)] / clusters.rows for name in _COLUMNS}
         means |= {name: means[name].clip(outcomes.low, outcomes.high) for name in ("gold", "judge")}
         return Tally.of({"group": clusters.keys.get("group"), **means}, None)
-
-
-def judged_measure(topic: Topic, request: Request) -> JudgedMeasure | None:
-    """None without a judge."""
-    options = request.options
-    require(
-        (COMPARATOR_JUDGE in options) == (JUDGE in options and len(request.scorers) == 2),
-        "to compare two models with a judge, give comparator= with judge= and comparator_judge= "
-        "together",
-    )
-    if JUDGE not in options or not isinstance(topic.metric, Mean):
-        return None
-    for keyword in ("max_cluster_rows", "sample_weight", "missing_labels", "method"):
-        require(keyword not in options, f"no bound with a judge takes {keyword}=. Leave it out")
-    return JudgedMeasure(topic.metric)
 
 
 def _judged(units: Tally) -> JudgedRows:

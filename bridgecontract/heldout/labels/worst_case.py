@@ -16,13 +16,13 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Floats
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.combinations import BY_KEYWORD
 from bridgecontract.heldout.counting import Parts, parts_of
 from bridgecontract.heldout.measures.means import MeanMeasure
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.stored.anytime import is_anytime
 from bridgecontract.heldout.stored.privacy import with_safe_sums
-from bridgecontract.metrics.metric import Difference, Mean, Metric, Outcomes, ScoredRows
+from bridgecontract.metrics.metric import Difference, Mean, Outcomes, ScoredRows
 from bridgecontract.metrics.targets import (
     AbsoluteError,
     BoundedLoss,
@@ -34,25 +34,13 @@ from bridgecontract.metrics.targets import (
     TargetLoss,
 )
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.evidence.shift import Ball, NoShift, SubgroupMix
 from bridgecontract.records.evidence.unlabeled import HeldOutRange
-from bridgecontract.records.keyword import keywords_of
-from bridgecontract.records.keywords import TableOptions
 
 MOST_CLASSES, MOST_CLASSES_WITH_COLUMNS = 2000, 200
 """The metric is computed once for each class that a row could have, perhaps from a matrix."""
 
 _EXTREME_AT_A_CORNER = (AbsoluteError, SquaredError, Pinball, BoundedLoss, Score)
 """Such a loss, and the difference of two, is extreme at an end of the range or at a prediction."""
-
-_SUITED_KEYWORDS = {
-    *("missing_labels", "target", "claims", "shift", "confidence", "testing", "method", "limit"),
-    *("groups", "clusters", "counts", "ids", "group_names", "weight_by", "max_cluster_rows"),
-    *("train_ids", "holdout_name", "holdout_from", "positive", "classes", "scores_are", "words"),
-    *("comparator_name", "comparator_scores_are", "comparator_threshold"),
-    *("sample_weight", "max_weight", "sampled_by", "amounts"),
-}
-"""Those known to keep the bounds rising with every row's value. Any other is refused."""
 
 
 class Extremes(NamedTuple):
@@ -125,22 +113,20 @@ class _Filling(Mean):
     def values(self, rows: ScoredRows, target: TargetLoss) -> Floats:
         least, greatest, may_not_count = extremes_of(self.of, cast(Scored, rows))
         values = greatest if self.is_highest else least
-        require(
-            np.isin(values[may_not_count], (-1, 0, 1) if _is_signed(self.of) else (0, 1)).all(),
-            _needs_every_label(f"the {self.noun}"),
-        )
+        if not np.isin(values[may_not_count], (-1, 0, 1) if _is_signed(self.of) else (0, 1)).all():
+            raise _refusal(self.noun)
         would_help = values < self.cut if self.is_highest else values > self.cut
         return np.where(may_not_count & would_help, np.nan, values)
 
 
 @dataclass(frozen=True)
 class RangeMeasure:
-    """One measure of a mean, taken on each filling."""
+    """The measure of a mean, taken on each filling."""
 
-    measure: MeanMeasure
+    metric: Mean
 
     def count(self, rows: Scored) -> Parts:
-        batch, extremes = rows.batch, extremes_of(self.measure.metric, rows)
+        batch, extremes = rows.batch, extremes_of(self.metric, rows)
         marked = {
             "unlabeled": np.any(batch.blanks, axis=0),
             "in_doubt": extremes.in_doubt,
@@ -175,52 +161,24 @@ class RangeMeasure:
         )
 
     def _fillings(self, *, is_highest: bool) -> list[MeanMeasure]:
-        metric = self.measure.metric
+        metric = self.metric
         fillings = (
             _Filling(metric.noun, of=metric, is_highest=is_highest, cut=cut)
             for cut in ((0.5, -0.5) if _is_signed(metric) else (0.5,))
         )
-        return [replace(self.measure, metric=each) for each in fillings]
+        return list(map(MeanMeasure, fillings))
 
 
-def range_measure(measure: object, metric: Metric) -> RangeMeasure:
-    """The measure for rows with blanks. Only that of a mean has one."""
-    if type(measure) is not MeanMeasure:
-        compared = ", minus the comparator's," * metric.compared
-        raise InputError(_needs_every_label(f"the {metric.noun}{compared}"))
-    return RangeMeasure(measure)
-
-
-def require_suited(request: Request) -> None:
-    """Refuse all that is not known to hold whatever the missing labels are."""
-    options, keywords = request.options, keywords_of(TableOptions)
-    given = options.keys() - (set() if is_anytime(options) else {"stopping"})
-    for name in sorted(given - _SUITED_KEYWORDS):
-        only_describes = name in keywords and keywords[name].panel == "Release"
-        require(only_describes, f"{name}= and missing_labels= cannot be combined. Leave one out")
-    topics = [claim.topic for claim in request.claims]
-    require(
-        request.ideal is None and not any(topic.is_ideal for topic in topics),
-        _needs_every_label("a comparison with the best of many models"),
-    )
-    require(
-        isinstance(options.get("shift"), NoShift | Ball | SubgroupMix | None),
-        "this kind of shift needs a label on every row, so it cannot take missing_labels=. Declare "
-        "a LikelihoodRatio or a TotalVariation that holds it, or label every row",
-    )
-    for target in (request.target, *(each.details and each.details.target for each in topics)):
-        if isinstance(target, TargetLoss):
-            is_searchable = target.has_classes or type(target) in _EXTREME_AT_A_CORNER
-            require(is_searchable, _needs_every_label(f"the {target.description}"))
+def require_searchable(request: Request) -> None:
+    """Refuse a loss whose best and worst labels `_completed` might not try."""
+    for target in (request.target, *(claim.target for claim in request.claims)):
+        if target and not (target.has_classes or type(target) in _EXTREME_AT_A_CORNER):
+            raise _refusal(target.description)
 
 
 def _is_signed(metric: Mean) -> bool:
     return isinstance(metric, Difference)
 
 
-def _needs_every_label(subject: str) -> str:
-    return (
-        f"{subject} needs a label on every row, so it cannot take missing_labels=. Claim a mean "
-        "over rows, such as the risk, accuracy or recall, or certify it on a random sample of rows "
-        "that are all labeled"
-    )
+def _refusal(noun: str) -> InputError:
+    return BY_KEYWORD["missing_labels"].refusal(f"the {noun}", "Claim another metric")

@@ -127,6 +127,5 @@ def _dependence(census: Census, claims: Sequence[Claim]) -> str | None:
     causes = {
         "clusters": "clusters" in options,
         "sampling weights": "sample_weight" in options and not cancel,
-        "missing labels": "missing_labels" in options,
     }
     return next((cause for cause, applies in causes.items() if applies), None)

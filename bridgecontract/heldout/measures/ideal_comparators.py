@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.heldout.census import Census
+from bridgecontract.heldout.combinations import REGRET_FROM_ROWS
 from bridgecontract.heldout.counting import Counter
 from bridgecontract.heldout.labels.repeated import BayesCounter
 from bridgecontract.heldout.measures.best_threshold import ThresholdCounter
-from bridgecontract.heldout.request import REPEATS, ROW_KEYWORDS, Request
+from bridgecontract.heldout.request import REPEATS, Request
 from bridgecontract.heldout.stored.draft import Draft
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, BEST_THRESHOLD
 from bridgecontract.metrics.targets import CostMatrix, Costs, ErrorRate
@@ -33,10 +34,6 @@ from bridgecontract.records.spans import (
     Spans,
 )
 
-_HARMLESS_COLUMNS = ("groups", "counts", "ids", REPEATS)
-"""With any other column, a row may not be one independent draw whose loss the table gives."""
-_NOT_A_FIXED_SAMPLE = ("stopping", "missing_labels")
-
 
 class Found(NamedTuple):
     """The first four spans, or else measurements that stand in for them."""
@@ -49,9 +46,8 @@ def obstacle_to(request: Request) -> str | None:
     """What keeps these rows from bounding the regret, as the end of a sentence."""
     if not isinstance(request.target, ErrorRate | Costs | CostMatrix):
         return "needs the error rate, Costs or a CostMatrix as the target"
-    others = (name for name in ROW_KEYWORDS if name not in _HARMLESS_COLUMNS)
-    given = [name for name in (*others, *_NOT_A_FIXED_SAMPLE) if name in request.options]
-    return f"needs plain, independent rows, so it cannot go with {given[0]}=" if given else None
+    keyword = REGRET_FROM_ROWS.obstacle_among(request.options)
+    return keyword and REGRET_FROM_ROWS.problem.format(f"{keyword}=")
 
 
 class Ideals:

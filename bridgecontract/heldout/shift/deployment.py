@@ -47,8 +47,6 @@ _BAND_EDGES = np.sort([-4, -2, -1, 0, *_TAILS, *np.arange(1, 40) / 40, *1 - _TAI
 """They serve only to refute a shift, so they suit probabilities and do no harm elsewhere."""
 
 _NO_COINCIDENCE, _MANY_ROWS = 10, 200
-_NEED_PLAIN_ROWS = ("clusters", "stopping")
-_NEED_PLAIN_LABELS = ("sample_weight", "missing_labels")
 
 Cell = tuple[str, int, int, int]
 """A part's name, a true class, a band, and the number of columns of the model's output."""
@@ -88,11 +86,6 @@ class DeploymentRows:
             "deployment_scores= is for a model's output, and these rows hold a result of your own. "
             "Pass deployment_groups= alone",
         )
-        for keyword in _NEED_PLAIN_ROWS + _NEED_PLAIN_LABELS * self._has_scores:
-            require(
-                keyword not in options,
-                f"a shift cannot be measured together with {keyword}=. Declare its size instead",
-            )
         require(
             request.target.has_classes or not isinstance(shift, LabelShift),
             "label shift needs a decision between classes. Declare another shift",

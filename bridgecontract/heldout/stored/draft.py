@@ -10,8 +10,8 @@ from bridgecontract.base.record import as_utc
 from bridgecontract.base.rounding import add_deltas, delta_of, round_down, split_delta
 from bridgecontract.base.version import WRITTEN_BY
 from bridgecontract.evaluation.limits import require_breakable
-from bridgecontract.heldout.request import claims_of
-from bridgecontract.heldout.stored.anytime import is_anytime, require_anytime
+from bridgecontract.heldout.headline import claims_of
+from bridgecontract.heldout.measures.anytime import require_anytime
 from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision, Subject
@@ -133,9 +133,8 @@ class Draft:
         """Add the declared shift and finish. The options' name and model file take precedence."""
         options, model_file = self.options, self.options.get("model_file")
         rival_file = options.get("comparator_file")
-        if is_anytime(options):
-            is_direct = not (self._selected or self.rests_on_spans)
-            require_anytime(measurements, options, is_direct=is_direct)
+        if "stopping" in options:
+            require_anytime(measurements, is_direct=not (self._selected or self.rests_on_spans))
         subject = Subject(
             options.get("name") or name,
             version=options.get("version"),

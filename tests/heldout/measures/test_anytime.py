@@ -100,12 +100,12 @@ def test_a_ledger_counts_a_growing_set_once(tmp_path, known_by, stopping, uses):
             {"groups": {"site": GROUPS}, "claims": [bc.Claim("risk", average_across="site")]},
             "group_names=",
         ),
-        ({"claims": [bc.Claim("auc")]}, "auc has no anytime bound"),
+        ({"claims": [bc.Claim("auc")]}, "AUC has no anytime bound"),
         (
             {"shift": bc.LabelShift(), "deployment_scores": SCORES[:999] * 0.99},
             "cannot be measured",
         ),
-        ({"method": "kl"}, "one method"),
+        ({"method": "kl"}, "method= has no anytime bound"),
     ],
 )
 def test_what_needs_a_fixed_sample_is_refused(keywords, message):
