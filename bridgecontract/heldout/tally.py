@@ -16,6 +16,9 @@ Key = Categories | NDArray[Any]
 EXACT_ROWS = 20_000
 """Up to this many rows, a value with a wide range of outcomes is not put into bins."""
 MAX_SCORE_CELLS = 2**22
+WEIGHT = "weight"
+MAX_WEIGHTED_CELLS, MAX_WEIGHTS = 2**19, 2**11
+"""Past both, the weights beside binned values lose low bits."""
 _DENSE_CELLS = 2**16
 _PILED_CELLS = 2**20
 _ALL_BINS, _MOST_BINS, _LEAST_BINS = 2**19, 2**13, 2**7
@@ -41,7 +44,7 @@ class Tally:
     bins: Bins | None = None
     """A value whose near neighbors may share a cell."""
     dropped_bits: int | None = None
-    """Set to 0 to let float keys lose low bits past `MAX_SCORE_CELLS`. It then says how many."""
+    """Set to 0 to let float keys lose low bits when they are too many. It then says how many."""
 
     @classmethod
     def of(cls, keys: Mapping[str, Key | None], counts: Ints | None, **fields: Any) -> Self:
@@ -78,7 +81,7 @@ class Tally:
         if tally.counts is not None and not tally.counts.all():
             tally = tally.where(tally.counts > 0)
         tally = tally._grouped()
-        while tally.dropped_bits is not None and len(tally) > MAX_SCORE_CELLS:
+        while tally.dropped_bits is not None and tally._is_too_fine():
             tally = replace(tally, dropped_bits=max(32, tally.dropped_bits + 2))._grouped()
         return tally
 
@@ -110,6 +113,11 @@ class Tally:
             return self
         cells = math.prod(map(_width, self.keys.values()))
         return self.merged() if cells <= 2 * len(self) else self
+
+    def _is_too_fine(self) -> bool:
+        if self.bins is None:
+            return len(self) > MAX_SCORE_CELLS
+        return len(self) > MAX_WEIGHTED_CELLS and np.unique(self.column(WEIGHT)).size > MAX_WEIGHTS
 
     def _grouped(self) -> Self:
         if not len(self):
@@ -166,12 +174,16 @@ class Tally:
             return replace(self, counts=np.array([len(self)]), sums=sums)
         values = np.sort(self.bins.top)
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
+        distinct = len(starts)
         if len(values) > EXACT_ROWS:
             bins = _bin_of(values[starts], (float(values[0]), float(values[-1])), 1)
             starts = starts[np.append(True, bins[1:] != bins[:-1])]
         ends = np.append(starts[1:], len(values))
         top, counts = values[ends - 1], ends - starts
-        shortfall = np.add.reduceat(np.repeat(top, counts) - values, starts)
+        shortfall = np.zeros(len(top))
+        if len(top) < distinct:
+            rises = np.repeat(top, counts)
+            shortfall = np.add.reduceat(np.subtract(rises, values, out=rises), starts)
         return replace(self, counts=counts, bins=Bins(values[starts], top, shortfall))
 
 
@@ -191,7 +203,7 @@ class Pile:
     def total(self) -> Tally:
         """Merged, but for scores that are few enough: their reader sorts them more cheaply."""
         whole = joined(self._parts)
-        if whole.dropped_bits != 0 or len(whole) > MAX_SCORE_CELLS:
+        if whole.dropped_bits != 0 or whole.bins or len(whole) > MAX_SCORE_CELLS:
             return whole.merged()
         return whole if whole.counts is None else whole.where(whole.counts > 0)
 

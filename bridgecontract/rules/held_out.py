@@ -9,6 +9,7 @@ from typing import ClassVar
 from bridgecontract.bounds.mean.sample import Sample
 from bridgecontract.metrics.catalog import BEST_THRESHOLD
 from bridgecontract.metrics.metric import Mean
+from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.shift import (
@@ -66,7 +67,15 @@ def mean_links(
         is_overall = claim.side == "upper" and not claim.groups and query.row_factor == 1
         return view.read(overall()) if is_overall else view.reading
 
-    return [direct_link(context, read, overall)]
+    # A search over shifts starts every try from the same reading.
+    readings: dict[tuple[Claim, float], Reading] = {}
+
+    def read_once(query: Query) -> Reading:
+        if (key := (query.claim, query.row_factor)) not in readings:
+            readings[key] = read(query)
+        return readings[key]
+
+    return [direct_link(context, read_once, overall)]
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,13 @@ def event_count(sample: Sample) -> int:
 
 def rate_uppers(sample: Sample, levels: Floats) -> Floats:
     """Clopper–Pearson bounds on the rate of the high value, at many levels at once."""
-    n, events = sample.n, event_count(sample)
+    return _rate_uppers(sample.n, event_count(sample), levels.astype(np.float64).tobytes()).copy()
+
+
+@lru_cache(maxsize=64)
+def _rate_uppers(n: int, events: int, packed: bytes) -> Floats:
+    """Among several groups, each is asked for again in every pair."""
+    levels = np.frombuffer(packed)
     if events == n:
         return np.ones(len(levels))
     rates = 1 - special.betaincinv(n - events, events + 1, levels * (1 - LEVEL_MARGIN))

@@ -34,13 +34,16 @@ class TieGuard:
             if scores < _SAMPLED_ROWS / 2:  # Few scores have all the rows.
                 share = max(share, 3 * _TELLING_SCORES / scores)
         limit = np.uint64(min(2**64 - 1, int(share * 2**50) << 14))
-        picked = np.flatnonzero(hashes < limit) if share < 1 else slice(None)
-        keys = hashes[picked] & ~_CLASS
+        picked = np.flatnonzero(hashes < limit) if share < 0.5 else slice(None)
+        keys = hashes[picked]
+        keys &= ~_CLASS
         if rows.plan.classes:
-            keys |= rows.labels[picked].astype(np.uint64)
+            np.bitwise_or(keys, rows.labels[picked], out=keys, dtype=np.uint64, casting="unsafe")
         elif rows.labels is not None:
             keys ^= (number_hashes(rows.labels[picked]) >> np.uint64(32)) & ~_CLASS
-        return {"ties": [(limit, *np.unique(keys, return_counts=True))]}
+        keys.sort()
+        starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])[: len(keys)])
+        return {"ties": [(limit, keys[starts], np.diff(starts, append=len(keys)))]}
 
     def check(self, counted: Counted) -> None:
         if {"counts", "clusters", "ids"} & counted.request.options.keys():

@@ -8,14 +8,15 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.bounds.mean.remainders import added_remainders
-from bridgecontract.bounds.mean.sample import Remainders, Sample
+from bridgecontract.bounds.mean.sample import Padding, Remainders, Sample
 from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census, ClusterSum, census_of
 from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.measures.weight_ranges import MASS, MOMENT, padded_sample, padding_of
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.shift.score_bins import bin_names, bins_of
-from bridgecontract.heldout.stored.privacy import stored_strata, with_safe_means
-from bridgecontract.heldout.tally import Bins, Key, Tally
+from bridgecontract.heldout.stored.privacy import stored_strata, weight_steps, with_safe_means
+from bridgecontract.heldout.tally import WEIGHT, Bins, Key, Tally
 from bridgecontract.metrics.metric import Loss, Mean, Outcomes
 from bridgecontract.metrics.targets import Score
 from bridgecontract.records.evidence.held_out import HeldOutMean
@@ -70,8 +71,13 @@ class MeanMeasure:
         labels: Sequence[str | None] = classes if by_label else (None,)
         if by_score := bool(census.counted.request.binned) and "label" in units.keys:
             labels = bin_names(census.counted.request, census.counted.plan)
+        padding = None
+        if cap and units.dropped_bits:
+            padding = padding_of(units, steps=weight_steps(len(groups)), cap=cap)
         samples = {
-            (groups[key // len(labels)], labels[key % len(labels)]): _sample(cells, outcomes, cap)
+            (groups[key // len(labels)], labels[key % len(labels)]): _sample(
+                cells, outcomes, cap, padding
+            )
             for key, cells in _strata(units, len(groups), len(labels)).items()
         }
         is_headline = isinstance(self.metric, Loss) and self.metric.target is None
@@ -115,10 +121,14 @@ def _binned(
     groups: Key | None, counts: Ints | None, values: Floats, weights: Floats | None
 ) -> Tally:
     """A unit that the metric leaves out has the weight 0, and a value that widens no bin."""
-    if weights is not None and (left_out := np.isnan(values)).any():
+    if weights is None:
+        return Tally.of_values({"group": groups}, counts, values)
+    if (left_out := np.isnan(values)).any():
         stand_in = 0.0 if left_out.all() else values[left_out.argmin()]
         values, weights = np.where(left_out, stand_in, values), np.where(left_out, 0.0, weights)
-    return Tally.of_values({"group": groups, "weight": weights}, counts, values)
+    cells = Tally.of_values({"group": groups, WEIGHT: weights}, counts, values)
+    masses = weights if counts is None else weights * counts
+    return replace(cells, sums={MASS: masses, MOMENT: masses * values}, dropped_bits=0)
 
 
 def _splits_by_label(classes: int, groups: int, shift: object) -> bool:
@@ -129,6 +139,8 @@ def _splits_by_label(classes: int, groups: int, shift: object) -> bool:
 
 def _strata(units: Tally, groups: int, labels: int) -> dict[int, Tally]:
     """The cells of each group and class that has rows, and none for each empty group."""
+    if groups * labels == 1:
+        return {0: units}
     keys = np.zeros(len(units), np.intp)
     if "group" in units.keys:
         keys += units.column("group").astype(np.intp) * labels
@@ -143,13 +155,19 @@ def _strata(units: Tally, groups: int, labels: int) -> dict[int, Tally]:
     return {key: units.where(members[key]) for key in sorted(members)}
 
 
-def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sample:
+def _sample(
+    cells: Tally, outcomes: Outcomes, weight_cap: float | None, padding: Padding | None
+) -> Sample:
     """A cell stands at the greatest value in it, and the summary keeps what that adds."""
     values = cells.column("value") if cells.bins is None else cells.bins.top
-    is_kept = cells.column("weight") > 0 if weight_cap else ~np.isnan(values)
+    is_kept = cells.column(WEIGHT) > 0 if weight_cap else ~np.isnan(values)
     kept = cells.where(is_kept)
+    excluded = int(cells.rows.sum() - kept.rows.sum())
+    if padding and weight_cap:
+        sample = padded_sample(kept, padding, low=outcomes.low, high=outcomes.high, cap=weight_cap)
+        return replace(sample, excluded=excluded)
     # A sum of weights may pass their cap by its rounding.
-    weights = np.minimum(kept.column("weight"), weight_cap) if weight_cap else None
+    weights = np.minimum(kept.column(WEIGHT), weight_cap) if weight_cap else None
     sample = summarize(
         values[is_kept],
         low=outcomes.low,
@@ -162,7 +180,7 @@ def _sample(cells: Tally, outcomes: Outcomes, weight_cap: float | None) -> Sampl
     )
     return replace(
         sample,
-        excluded=int(cells.rows.sum()) - sample.n,
+        excluded=excluded,
         remainders=kept.bins and _remainders(kept.bins, weights),
     )
 

@@ -41,14 +41,14 @@ def stored_strata(samples: Mapping[Key, Sample], *, total_is_known: bool = False
     """The strata of one measurement, from the summary of each group and class.
 
     `Sample.excluded` carries the rows that the metric leaves out, and an empty summary marks an
-    empty group. A summary with a `support` is never rounded. Weights must not be padded yet.
+    empty group. A summary with a `support` is never rounded. Weights are padded in all or in none.
     `total_is_known` says that another measurement shows these same rows, split another way.
     """
     kept, small_groups = _without_small_groups(samples, total_is_known)
-    weighted = any(sample.weights is not None for sample in kept.values())
-    least, strata = LEAST_WEIGHTED_CELLS if weighted else LEAST_CELLS, max(1, len(kept))
-    max_cells = min(max(least, MAX_CELLS // strata), MAX_STORED_VALUES // strata)
-    parts = _with_few_weights(list(kept.values()), max_cells) if weighted else kept.values()
+    weighted, strata = any(each.weights is not None for each in kept.values()), max(1, len(kept))
+    max_cells = _cells_for_each(strata, weighted=weighted)
+    needs_padding = weighted and not any(each.padding for each in kept.values())
+    parts = _with_few_weights(list(kept.values()), max_cells) if needs_padding else kept.values()
 
     def hidden(part: Sample) -> Sample:
         fitted = part if part.support else merge([part], max_cells=max_cells)
@@ -58,6 +58,20 @@ def stored_strata(samples: Mapping[Key, Sample], *, total_is_known: bool = False
     stored = [as_record(hidden(part), key) for key, part in zip(kept, parts, strict=True)]
     order = {group: place for place, (group, _) in enumerate(samples)}
     return sorted([*stored, *small_groups], key=lambda each: order.get(each.group, math.inf))
+
+
+def weight_steps(strata: int) -> int:
+    """How many levels of weight that many strata can store."""
+    return _steps_in(_cells_for_each(strata, weighted=True))
+
+
+def _cells_for_each(strata: int, *, weighted: bool) -> int:
+    least = LEAST_WEIGHTED_CELLS if weighted else LEAST_CELLS
+    return min(max(least, MAX_CELLS // strata), MAX_STORED_VALUES // strata)
+
+
+def _steps_in(max_cells: int) -> int:
+    return max(1, min(math.isqrt(max_cells) // 2, max_cells // LEAST_CELLS_PER_WEIGHT - 1))
 
 
 def with_safe_means(evidence: HeldOutMean) -> HeldOutMean:
@@ -135,7 +149,7 @@ def _with_few_weights(samples: Sequence[Sample], max_cells: int) -> list[Sample]
         return list(samples)
     cap, distinct = whole.weight_cap, np.unique(whole.weights)
     step = short_step(_WEIGHT_STEP * whole.mass / whole.n)
-    steps = max(1, min(math.isqrt(max_cells) // 2, max_cells // LEAST_CELLS_PER_WEIGHT - 1))
+    steps = _steps_in(max_cells)
     crowded = [distinct.size > steps and each.values.size > max_cells for each in samples]
     chosen = padding_for(whole.values, whole.weights, whole.counts, steps=steps, weight_cap=cap)
     if any(crowded) or whole.values.size > MAX_CELLS:
