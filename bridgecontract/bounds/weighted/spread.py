@@ -86,8 +86,8 @@ def slack(spread: Spread, *, room: float, width: float, delta: float) -> float:
     """
     require_delta(delta)
     require_spread(spread)
-    if room <= 0:
-        return 0.0
+    if room <= SUM_MARGIN:
+        return max(0.0, room)
     limit, safe = math.log(delta) - TAIL_MARGIN, room
     tried = room * np.geomspace(1e-9, 1, _SLACKS, endpoint=False)
     for _ in range(_REFINEMENTS):
@@ -120,8 +120,9 @@ def joint_slack(
 
     def cells(spread: Spread, room: float) -> tuple[Floats, Floats]:
         """The far end of each cell, and the least squared score of an excess that lies in it."""
-        if not (most := slack(spread, room=room, width=width, delta=alone)):
-            return np.zeros(1), np.zeros(1)
+        most = slack(spread, room=room, width=width, delta=alone)
+        if room <= SUM_MARGIN:
+            return np.array([most]), np.zeros(1)
         ends = np.linspace(0, min(most, room), _SHARED_SLACKS + 1)[1:]
         scores = -special.ndtri_exp(log_tails(spread, ends[:-1], room=room, width=width))
         return ends, np.append(0, scores.clip(0) ** 2)

@@ -54,3 +54,10 @@ def test_a_spread_that_no_rows_have_is_refused(wrong):
     spread = replace(Spread(units=100, reach=0.02, squares=0.01, error=0.01), **wrong)
     with pytest.raises(InputError, match="no weighted rows"):
         slack(spread, room=0.5, width=1, delta=0.05)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("room", [0, 5e-324, 2e-10])
+def test_a_mean_at_the_top_of_its_range_has_only_that_room(room):
+    spread = Spread(units=100, reach=0.02, squares=0.01, error=0.01)
+    assert room <= joint_slack(spread, spread, rooms=(room, room), width=1, delta=0.05) < 1e-8

@@ -10,6 +10,7 @@ import pytest
 import bridgecontract as bc
 from benchmarks.audit.statistics import TRUTHS, value_of
 from bridgecontract import Claim
+from bridgecontract.heldout import shards
 from bridgecontract.records.evidence.weighted import SAMPLED_BY_CLASS
 
 N = 1500
@@ -146,3 +147,39 @@ def test_the_page_has_both_plots():
     page = certify([Claim("auc"), Claim("calibration-error")]).evaluate().report("html")
     assert "ROC curve" in page
     assert "Reliability of the probabilities" in page
+
+
+def test_many_classes():
+    rng = np.random.default_rng(0)
+    chances = rng.dirichlet(np.full(4, 0.3), N)
+    labels, chosen = (
+        (rng.random((N, 1)) > chances.cumsum(axis=1)).sum(axis=1),
+        chances.argmax(axis=1),
+    )
+    claims = [Claim("macro-f1"), Claim("calibration-error")]
+    weights = {"sample_weight": WEIGHTS, "max_weight": 4}
+    f1, error = figures(bc.certify_predictions(labels, chances, claims=claims, **weights))[:, 0]
+    assert f1 == pytest.approx(value_of(claims[0], labels, chosen, None, WEIGHTS))
+    right, likeliest = 1 * (labels == chosen), chances.max(axis=1)
+    assert error == pytest.approx(value_of(claims[1], right, likeliest, None, WEIGHTS))
+
+
+def test_clusters_on_disk_give_the_same_figures(monkeypatch):
+    claims = [c for metric in ("calibration-error", "macro-f1") for c in every_form(metric)]
+    clusters = np.arange(N) // 4 * 2 + (GROUPS == "a")
+    held = figures(certify(claims, clusters=clusters))
+    monkeypatch.setattr(shards, "HELD_CELLS", 64)
+    monkeypatch.setattr(shards, "SHARD_CELLS", 200)
+    assert figures(certify(claims, clusters=clusters)) == pytest.approx(held, abs=1e-7)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("confidence", [0.5, 1 - 1e-12])
+@pytest.mark.parametrize("scores", [0.01 + 0.98 * LABELS, 0.99 - 0.98 * LABELS, np.full(N, 0.3)])
+def test_perfect_and_constant_scores_are_bounded_from_both_sides(scores, confidence):
+    claims = [Claim(m, **{side: 0.5}) for m in ("auc", "ks") for side in ("at_least", "at_most")]
+    options = {"sample_weight": WEIGHTS, "max_weight": 4, "confidence": confidence}
+    found = figures(bc.certify_predictions(LABELS, scores, claims=claims, **options))
+    (seen, lower), (_, upper) = found[::2].T, found[1::2].T
+    assert ((lower < seen) | (lower == 0)).all()
+    assert ((upper > seen) | (upper == 1)).all()
