@@ -183,15 +183,19 @@ def plain_metric(case, claim, rows, output):
     return measure(labels, flags.astype(int), **details, **weighted)
 
 
+def weights_of(case, rows):
+    counts = rows.n if "counts" in case else rows.n * 0 + 1
+    weights = counts * (rows.w if "sample_weight" in case else 1)
+    if "clusters" in case and "weight_by" not in case:
+        return weights / counts.groupby(rows.customer).transform("sum")
+    return weights
+
+
 def plain_value(case, rows):
     """The claim's value by NumPy and scikit-learn."""
     claim = claim_of(case)
     rows = rows[rows.split == "kept"] if "where" in case else rows
-    counts = rows.n if "counts" in case else rows.n * 0 + 1
-    weight = counts * (rows.w if "sample_weight" in case else 1)
-    if "clusters" in case and "weight_by" not in case:
-        weight = weight / counts.groupby(rows.customer).transform("sum")
-    rows = rows.assign(weight=weight)
+    rows = rows.assign(weight=weights_of(case, rows))
 
     def value(some):
         rival = plain_metric(case, claim, some, "old") if claim.comparator else 0
@@ -304,3 +308,58 @@ def test_a_selected_threshold_is_the_cheapest_by_the_oracle(names):
     assert selection.cost == pytest.approx(
         plain_value(case | {"threshold": selection.threshold}, ROWS)
     )
+
+
+def other_outputs():
+    """Labels, outputs and keywords of the other kinds of model, with metrics and their oracles."""
+    random = np.random.default_rng(3)
+    chances = random.dirichlet([1, 1, 1], len(ROWS))
+    classes = (random.random((len(ROWS), 1)) > chances.cumsum(axis=1)).sum(axis=1)
+    guess, is_sure = chances.argmax(axis=1), chances.max(axis=1) >= 0.6
+    among = chances[np.arange(len(ROWS)), classes]
+    errors = (ROWS.p - ROWS.third).to_numpy()
+    yield classes, chances, {}, bc.Claim("accuracy"), guess == classes
+    yield classes, chances, {}, bc.Claim("top-k", k=2), among > chances.min(axis=1)
+    precision = np.where(guess == 2, classes == 2, np.nan)
+    yield classes, chances, {}, bc.Claim("precision", label="2"), precision
+    abstains, wrong = (
+        {"target": bc.Abstaining(below=0.6)},
+        np.where(is_sure, guess != classes, np.nan),
+    )
+    yield classes, chances, abstains, bc.Claim("answered-error"), wrong
+    sets = {"target": bc.PredictionSets()}
+    yield classes, chances > 0.2, sets, bc.Claim("coverage"), among > 0.2
+    yield classes, chances > 0.2, sets, bc.Claim("set-size"), (chances > 0.2).sum(axis=1)
+    yield (
+        ROWS.third,
+        ROWS.p,
+        {"target": bc.SquaredError(low=0, high=1)},
+        bc.Claim("rmse"),
+        errors**2,
+    )
+    capped = {"target": bc.CappedError(0.125)}
+    yield ROWS.third, ROWS.p, capped, bc.Claim("at-cap"), abs(errors) >= 0.125
+    ends, spans = np.column_stack([ROWS.p - 0.125, ROWS.p + 0.125]), bc.Intervals(max_width=1)
+    yield ROWS.third, ends, {"target": spans}, bc.Claim("coverage"), abs(errors) <= 0.125
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        *((name,) for name in ("weights", "clusters", "clusters-by-row", "counts", "anytime")),
+        ("weights", "clusters", "counts"),
+        ("weights", "ball", "one-group"),
+    ],
+    ids="+".join,
+)
+def test_other_kinds_of_output_weigh_their_rows_alike(names):
+    case = merged(*names)
+    weights = weights_of(case, ROWS) * (ROWS.age == "old" if "claim.group" in case else 1)
+    for labels, outputs, keywords, claim, values in other_outputs():
+        keywords = with_columns(case, ROWS) | keywords
+        keywords["claims"] = [claim.replace(group=case.get("claim.group"))]
+        found = bc.certify_predictions(labels, outputs, **keywords).evaluate().claims[0]
+        counted = ~np.isnan(values)
+        mean = np.average(values[counted], weights=weights[counted])
+        expected = mean**0.5 if claim.metric == "rmse" else mean
+        assert found.observed == pytest.approx(expected, abs=ROUNDING), claim

@@ -45,7 +45,7 @@ def _observed_plot(topic: Topic, seen: Sequence[tuple[str, float]], decision: De
     name = wording.claim_name(Claim.about(topic), decision)
     dots = [Dot((value, row), "seen") for row, (_, value) in enumerate(reversed(shown), start=1)]
     chart = Chart(
-        across=Axis(Scale.around([value for _, value in shown], margin=0.2), name),
+        across=Axis(Scale.around([0.0, *(value for _, value in shown)], margin=0.05), name),
         up=Axis.of_rows(tuple(_shortened(group) for group, _ in shown)),
         summary=f"The worst group on the rows is {shown[0][0]}.",
         dots=tuple(dots),
