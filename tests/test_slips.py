@@ -60,7 +60,7 @@ def test_a_limit_on_a_score_is_on_the_scale_of_the_scores():
 
 
 def test_a_comparator_that_no_claim_uses_is_refused():
-    with pytest.raises(bc.InputError, match="give the claim comparator='incumbent'"):
+    with pytest.raises(bc.InputError, match="name 'incumbent' as the claim's"):
         certified(Claim("auc", at_least=0.01), comparator=ROWS.old)
     assert certified(Claim("auc", at_least=0.6), comparator=ROWS.old, limit=0.1).evaluate().passed
 
@@ -93,6 +93,8 @@ def test_the_held_out_inputs_are_not_deployment():
 def test_chances_of_being_sampled_are_not_weights():
     with pytest.raises(bc.InputError, match="Pass one over each chance"):
         certified(sample_weight=1 / ROWS.w, max_weight=1)
+    with pytest.raises(bc.InputError, match="Did you mean sample_weight="):
+        certified(weights=ROWS.w)
 
 
 def test_the_held_out_groups_are_not_deployment():
@@ -126,6 +128,13 @@ def test_a_baseline_whose_ids_mean_other_rows_is_refused():
 def test_the_baseline_is_recorded_by_its_digest(tmp_path):
     ROWS.assign(p=ROWS.old).to_csv(path := tmp_path / "old.csv", index=False)
     assert against(path).comparator_digest == file_digest(path)
+
+
+def test_a_copy_of_the_run_is_not_its_baseline(tmp_path):
+    for name in ("new.csv", "old.csv"):
+        ROWS.to_csv(tmp_path / name, index=False)
+    with pytest.raises(bc.InputError, match="the same bytes"):
+        bc.certify_table(tmp_path / "new.csv", loss="p", ids="id", baseline=tmp_path / "old.csv")
 
 
 def test_a_judge_that_was_corrected_to_the_gold_scores_gains_nothing():

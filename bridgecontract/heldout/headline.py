@@ -52,6 +52,6 @@ def require_compared(claims: Sequence[Claim], comparator: str | None) -> None:
         or any(claim.comparator for claim in claims)
         or all(claim.limit is None for claim in claims),
         "no claim compares with the comparator, so each limit would be on the model alone. For "
-        f"a difference, give the claim comparator={comparator!r}. Otherwise leave out the "
+        f"a difference, name {comparator!r} as the claim's comparator. Otherwise leave out the "
         "comparator",
     )

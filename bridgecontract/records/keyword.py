@@ -49,7 +49,8 @@ def checked_keywords(given: Mapping[str, Any], options: type, known: type) -> di
         if name not in declared and name in keywords_of(known):
             require(value is None, f"{name}= does not apply to this call. Leave it out")
         elif name not in declared:
-            close = difflib.get_close_matches(name, declared, n=1)
+            close = [each for each in declared if each.endswith(f"_{name.removesuffix('s')}")]
+            close = close or difflib.get_close_matches(name, declared, n=1)
             hint = f"Did you mean {close[0]}=?" if close else "help() lists the call's keywords."
             raise InputError(f"unknown keyword {name}=. {hint}")
     return {name: value for name, value in given.items() if value is not None}

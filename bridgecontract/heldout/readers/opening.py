@@ -1,5 +1,6 @@
 """Choosing the reader for a table, and joining it to the row filter and the baseline."""
 
+import filecmp
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -8,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from bridgecontract.base.errors import require
+from bridgecontract.base.files import naming_file
 from bridgecontract.heldout.readers.blocks import Block
 from bridgecontract.heldout.readers.evals import KEY, QUESTION, EvalLogs
 from bridgecontract.heldout.readers.files import File
@@ -45,6 +47,14 @@ class Opener:
             table is not baseline and len({path.resolve() for path in paths}) == len(paths),
             f"{_name_of(table, FRAME)}: it is its own baseline. Give the other run as baseline=",
         )
+        if len(paths) == 2 and all(path.is_file() for path in paths):
+            with naming_file(paths[1], "read"):
+                is_copy = filecmp.cmp(paths[0], paths[1], shallow=False)
+            require(
+                not is_copy,
+                f"{paths[0]}: its baseline has the same bytes. Was one run written over the other? "
+                "If two models did agree on every row, put both in one table, and use comparator=",
+            )
         ids = next((column.heading for column in columns if column.role == ID), None)
         keys = [KEY if ids is None else replace(KEY, heading=ids), QUESTION][
             : 1 + (ids in _OWN_IDS)

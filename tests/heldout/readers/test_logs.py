@@ -100,7 +100,7 @@ def test_inspect_averages_its_epochs(form, read, tmp_path):
 
 def test_a_failure_of_the_baseline_does_not_flatter_the_model(read, caplog):
     log = json.dumps(inspect([[None, "N"]]))
-    cells = read(log, baseline=log, scores="match", unscored=UNSCORED)
+    cells = read(log, baseline=log + "\n", scores="match", unscored=UNSCORED)
     assert cells == {"scores": [0, 0], "comparator": [1, 0]}
     assert "1 sample(s) have no score, and count as 1" in caplog.text
 
@@ -152,7 +152,7 @@ def test_any_two_tables_are_paired_by_id(read):
         ("id,em\n1,1\n1,0\n", "id,em\n1,1\n", "id", "'1' is on several rows"),
         ("id,em\n1,1\n", "id,em\n1,1\n1,0\n", "id", "'1' is on several rows"),
         ("id,em\n1,1\n", "id,em\n1,1\n,0\n", "id", "line 3, column 'id': the cell is empty"),
-        ("id,em\n1,1\n", "id,em\n1,1\n", None, "name the column that pairs the runs"),
+        ("id,em\n1,1\n", "id,em\n1,0\n", None, "name the column that pairs the runs"),
     ],
     ids=range(7),
 )
