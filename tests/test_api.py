@@ -36,6 +36,10 @@ def test_the_examples_in_the_docstrings_hold():
         (lambda: bc.certify_predictions([0], [0], encoding="cp1252"), "encoding= does not apply"),
         (lambda: bc.certify_predictions([0], [0], comparator_threshold=1), "needs comparator="),
         (lambda: bc.certify_predictions([0], [0], weight_by="cluster"), "needs clusters="),
+        (
+            lambda: bc.certify_predictions([0], [0], method="kl", claims=[bc.Claim("auc")]),
+            "auc is not",
+        ),
         (lambda: bc.certify_predictions([0], [0], method="exact"), "method= is one of"),
         (
             lambda: bc.certify_predictions(

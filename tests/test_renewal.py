@@ -28,12 +28,12 @@ CASES = {
     ),
     "decision": (
         {"threshold": 0.4, "target": bc.Costs(false_positive=1, false_negative=4), "limit": 0.9}
-        | {"positive": 1, "classes": [0, 1], "scores_are": "probabilities"},
+        | {"positive": 1, "classes": [0, 1], "scores_are": "probabilities", "method": "kl"},
         {},
     ),
     "claims": (
         {"claims": [bc.Claim("recall", at_least=0.5), bc.Claim("auc")], "confidence": 0.9}
-        | {"testing": "all-must-pass", "method": "kl", "shift": bc.LabelShift((0.2, 0.4))},
+        | {"testing": "all-must-pass", "shift": bc.LabelShift((0.2, 0.4))},
         {},
     ),
     "comparator": (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
+from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.shift import Ball, LabelShift, NoShift, SubgroupMix
 from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
@@ -118,6 +119,12 @@ def require_combinable(request: Request) -> None:
         "label shift is not defined for clusters, whose rows can differ in class. "
         "Declare a LikelihoodRatio or a SubgroupMix instead",
     )
+    if options.get("method") == "kl":
+        for topic in (claim.topic for claim in request.claims):
+            require(
+                isinstance(topic.metric, Mean),
+                f'method="kl" bounds only means, and {topic.name} is not one. Leave out method=',
+            )
     if "missing_labels" in options and not isinstance(shift, NoShift | Ball | SubgroupMix | None):
         instead = "Declare a LikelihoodRatio or a TotalVariation that holds it"
         raise BY_KEYWORD["missing_labels"].refusal("this kind of shift", instead)

@@ -82,6 +82,18 @@ def test_a_threshold_that_is_one_of_the_scores_is_refused(certify):
     assert certify(Y, coarse, threshold=float(coarse[0])).evaluate().bound < 0.5
 
 
+def test_a_selected_threshold_is_known_after_it_was_copied_as_a_number(certify):
+    copied = float(repr(float(bc.select_threshold(Y, SCORES).threshold)))
+    with pytest.raises(bc.InputError, match="seem to have chosen it"):
+        certify(Y, SCORES, threshold=copied)
+    claims = [bc.Claim("answered", at_least=0.6)]
+    abstaining = bc.select_threshold(Y, SCORES, target=bc.Abstaining(), claims=claims).target
+    with pytest.raises(bc.InputError, match="seem to have chosen it"):
+        certify(Y, SCORES, target=abstaining)
+    fresh, labels = table(seed=1)
+    assert certify(labels, expit(fresh[:, 0]), target=abstaining).decision.target == abstaining
+
+
 def test_a_comparator_far_worse_than_chance_is_refused(certify):
     with pytest.raises(bc.InputError, match="far worse than chance"):
         certify(Y, SCORES, comparator=1 - SCORES)
