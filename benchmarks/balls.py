@@ -1,25 +1,19 @@
 """Bounds under a ball, beside version 0.1.0, which is taken from the repository's history.
 
-Each version certifies the same rows itself. Times are CPU seconds. The clustered rows are 10,000
+Each version certifies the same rows itself. Times are the least CPU seconds of a few runs.
+ The clustered rows are 10,000
 clusters of 1 to 20 rows under the Brier loss, weighted by row. The slack is the distance from the
 estimate to the bound on 5,000 Brier losses, as the mean of 20 samples.
 """
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 import bridgecontract as bc
 
-RELEASED = "a38221f"
-ROOT = Path(__file__).parents[1]
 BALLS = {
     "likelihood ratio 2": bc.LikelihoodRatio(2),
     "likelihood ratio 5": bc.LikelihoodRatio(5),
@@ -29,24 +23,15 @@ BALLS = {
 
 def measure() -> Iterator[object]:
     from benchmarks.harness import Figure
+    from benchmarks.released import in_both
 
-    with tempfile.TemporaryDirectory() as folder:
-        archive = ["git", "archive", RELEASED, "bridgecontract"]
-        files = subprocess.run(archive, cwd=ROOT, check=True, capture_output=True).stdout
-        subprocess.run(["tar", "-x"], cwd=folder, check=True, input=files)
-        (old_times, old_slacks), (times, slacks) = _run_in(Path(folder)), _run_in(ROOT)
+    (old_times, old_slacks), (times, slacks) = in_both(__file__)
     for name, now in times.items():
         detail = f"{now:.2f} s against {old_times[name]:.2f} s"
         yield Figure(f"{name}: times faster", old_times[name] / now, detail, at_least=25)
     for name, now in slacks.items():
         detail = f"{now:.4f} against {old_slacks[name]:.4f}"
         yield Figure(f"{name}: slack / 0.1.0's", now / old_slacks[name], detail, at_most=0.5)
-
-
-def _run_in(folder: Path) -> list[dict[str, float]]:
-    environment = os.environ | {"PYTHONPATH": str(folder)}
-    command = [sys.executable, "-P", __file__]
-    return json.loads(subprocess.check_output(command, cwd=folder, env=environment))
 
 
 def _forecasts(rng, rows: int, **keywords) -> bc.Contract:
@@ -75,9 +60,12 @@ def _times() -> dict[str, float]:
     }
     times = {}
     for name, work in works.items():
-        start = time.process_time()
-        work()
-        times[name] = time.process_time() - start
+        taken: list[float] = []
+        while len(taken) < 5 and sum(taken) < 10:
+            start = time.process_time()
+            work()
+            taken.append(time.process_time() - start)
+        times[name] = min(taken)
     return times
 
 

@@ -154,7 +154,7 @@ class Request:
         """Whether the rows are now split by the groups that a claim means."""
         return not self.grouping.several or claim.topic.attribute == self.attribute
 
-    @property
+    @cached_property
     def target(self) -> Target:
         return self.options.get("target") or ErrorRate()
 

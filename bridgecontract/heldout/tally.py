@@ -19,6 +19,7 @@ MAX_SCORE_CELLS = 2**22
 WEIGHT = "weight"
 MAX_WEIGHTED_CELLS, MAX_WEIGHTS = 2**19, 2**11
 """Past both, the weights beside binned values lose low bits."""
+_PROBED_ROWS = 256
 _DENSE_CELLS = 2**16
 _PILED_CELLS = 2**20
 _ALL_BINS, _MOST_BINS, _LEAST_BINS = 2**19, 2**13, 2**7
@@ -172,7 +173,12 @@ class Tally:
         if self.bins is None:
             sums = {name: column.sum(keepdims=True) for name, column in self.sums.items()}
             return replace(self, counts=np.array([len(self)]), sums=sums)
-        values = np.sort(self.bins.top)
+        values = self.bins.top
+        if len(pair := np.unique(values[:_PROBED_ROWS])) == 2:
+            counts = np.array([np.count_nonzero(values == each) for each in pair])
+            if counts.sum() == len(values):
+                return replace(self, counts=counts, bins=Bins(pair, pair, np.zeros(2)))
+        values = np.sort(values)
         starts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
         distinct = len(starts)
         if len(values) > EXACT_ROWS:
