@@ -28,7 +28,7 @@ _AMOUNT, _CLUSTERS, _SUSPECTS = "amount", "clusters", "suspects"
 _FEW_GROUPS = 100
 
 
-class OverClusters(Protocol):
+class OverClusters(Hashable, Protocol):
     """A measure that adds up some values in each cluster."""
 
     def per_cluster(self, clusters: Tally, census: "Census") -> Tally:
@@ -152,7 +152,7 @@ class Census:
     def observed(self) -> Observed:
         """The mean losses that a contract shows for comparison."""
         tally, models = self.tally, range(len(self.counted.plan.actors))
-        masses = tally.sums.get(_WEIGHT, tally.rows * 1.0)
+        masses = tally.sums.get(_WEIGHT, tally.rows.astype(np.float64))
         model, *rivals = (_short(tally.sums[k].sum() / masses.sum()) for k in models)
         stakes = tally.sums.get(_AMOUNT, masses)
         constant = self._constant(stakes) if stakes.any() else None

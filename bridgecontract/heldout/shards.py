@@ -109,7 +109,8 @@ class _Spill:
         return list(pairwise([*firsts.tolist(), 2**_SLOT_BITS]))
 
     def read(self, first: int, last: int) -> Tally:
-        pile, pieces, cells = Pile(), [], 0
+        pile, cells = Pile(), 0
+        pieces: list[list[NDArray[Any]]] = []
         for starts, places in self._runs:
             start, size = int(starts[first]), int(starts[last] - starts[first])
             if cells > 2 * SHARD_CELLS:  # One vast cluster fills a slot.

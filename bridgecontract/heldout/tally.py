@@ -94,7 +94,7 @@ class Tally:
             is_new[1:] |= codes[1:] != codes[:-1]
         index, firsts = np.cumsum(is_new) - 1, np.flatnonzero(is_new)
         keys = {name: _picked(key, firsts) for name, key in self.keys.items()}
-        sums = {name: np.bincount(index, column) for name, column in self.sums.items()}
+        sums: dict[Hashable, Any] = {k: np.bincount(index, each) for k, each in self.sums.items()}
         counts = np.bincount(index, self.counts).astype(np.int64)
         return replace(self, keys=keys, counts=counts, sums=sums), index
 

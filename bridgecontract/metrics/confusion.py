@@ -190,6 +190,10 @@ class BalancedAccuracy(Statistic):
     form = "actions"
     survives_label_shift = True
 
+    def sides(self, rows: ScoredRows, model: int = MODEL) -> tuple[Any, Any]:
+        """Each row's class, and whether the model is right on it."""
+        return rows.labels, rows.read("actions", model) == rows.labels
+
 
 def _f_tables(beta: float) -> tuple[CostTable, CostTable]:
     hit = 1 + beta * beta

@@ -61,6 +61,8 @@ class Metric:
     compared: bool = field(default=False, kw_only=True)
     """Whether the comparator's value is subtracted. `outcomes` stays that of one model."""
     is_in_target_loss: ClassVar[bool] = False
+    survives_label_shift: ClassVar[bool] = False
+    """Whether it is the same at all shares of the classes. For a mean, `outcomes` tells."""
     needs: ClassVar[tuple[str, ...]] = ()
     """The details that a claim must give."""
 

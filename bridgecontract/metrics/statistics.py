@@ -16,7 +16,6 @@ class Statistic(Metric):
 
     low: float = 0.0
     form: ClassVar[Reads]
-    survives_label_shift: ClassVar[bool] = False
 
     def reads(self, target: TargetLoss) -> Reads:
         return self.form

@@ -1,7 +1,7 @@
 """Rules turn stored evidence into links.
 
 The rules for the records in `records/evidence/X.py` are registered in `rules/X.py`, which is loaded
-when a contract first needs it.
+when a contract first holds such a record, or one that extends it.
 """
 
 from functools import singledispatch
@@ -21,5 +21,7 @@ def derive(evidence: Evidence, context: Context) -> list[Link]:
 def links_of(context: Context) -> list[Link]:
     """Recompute one span from its stored inputs."""
     evidence = context.span.evidence
-    import_module(f"{__name__}.{type(evidence).__module__.rpartition('.')[2]}")
+    for kind in type(evidence).__mro__:
+        if issubclass(kind, Evidence):
+            import_module(f"{__name__}.{kind.__module__.rpartition('.')[2]}")
     return derive(evidence, context)

@@ -18,7 +18,7 @@ from bridgecontract.bounds.shift.confidence import CONDITION_PARTS
 from bridgecontract.bounds.shift.found_groups import delta_for_found_group
 from bridgecontract.bounds.shift.regret import risk_under
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_lower, mixture_upper
-from bridgecontract.metrics.metric import Mean, Outcomes
+from bridgecontract.metrics.metric import Outcomes
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence.judge import RANDOM_LABELS, HeldOutJudged, JudgedPart
@@ -45,7 +45,7 @@ def _held_out_judged(evidence: HeldOutJudged, context: Context) -> list[Link]:
             "rest, in the judge's scores or in their groups, by more than chance explains.",
             "Draw the rows to label at random from all of them, and give only those a gold score.",
         )
-    return statistic_links(evidence, context, Mean, _JudgedView)
+    return statistic_links(evidence, context, _JudgedView)
 
 
 @figure_of.register

@@ -21,7 +21,6 @@ from bridgecontract.records.evidence.paired import (
     HeldOutSquares,
     SquaresPart,
 )
-from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
 from bridgecontract.rules.figures import Figure, figure_of
 from bridgecontract.rules.strata import sample_of
 

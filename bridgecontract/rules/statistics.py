@@ -7,16 +7,10 @@ from typing import Self
 
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.shift.balls import is_single_law
-from bridgecontract.metrics import statistics
 from bridgecontract.metrics.catalog import BAYES, BEST_IN_CLASS, METRICS
-from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
-from bridgecontract.metrics.hedging import AnsweredErrorDifference
-from bridgecontract.metrics.regression import RootDifference
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence import statistics as stored
-from bridgecontract.records.evidence.confusion import HeldOutConfusion, HeldOutWeightedMeans
 from bridgecontract.records.evidence.held_out import ALL_GROUPS
-from bridgecontract.records.evidence.paired import HeldOutAnswers, HeldOutSquares
 from bridgecontract.records.evidence.shift import LabelShift, NoShift, PopulationSet, SubgroupMix
 from bridgecontract.rules import derive
 from bridgecontract.rules.across import Across, Groups
@@ -33,32 +27,18 @@ from bridgecontract.rules.figures import Figure, figure_of
 from bridgecontract.rules.links import Link, Query, Reading, Withdrawn
 from bridgecontract.rules.populations import ball_of
 
-_MEASURES: dict[type, type | tuple[type, ...]] = {
-    HeldOutConfusion: (Quotient, BalancedAccuracy),
-    HeldOutWeightedMeans: (Quotient, BalancedAccuracy),
-    HeldOutSquares: RootDifference,
-    HeldOutAnswers: AnsweredErrorDifference,
-    stored.HeldOutAuc: statistics.AreaUnderCurve,
-    stored.HeldOutKs: statistics.KolmogorovSmirnov,
-    stored.HeldOutReliability: statistics.Reliability,
-    stored.HeldOutMacroF1: statistics.MacroF1,
-}
-
 
 @derive.register
 def _held_out_statistic(evidence: stored.HeldOutStatistic, context: Context) -> list[Link]:
-    return statistic_links(evidence, context, _MEASURES[type(evidence)], StatisticView)
+    return statistic_links(evidence, context, StatisticView)
 
 
 def statistic_links(
-    evidence: stored.HeldOutStatistic,
-    context: Context,
-    kind: type | tuple[type, ...],
-    view_of: "type[StatisticView]",
+    evidence: stored.HeldOutStatistic, context: Context, view_of: "type[StatisticView]"
 ) -> list[Link]:
-    """The links of stored parts that measure a `kind` of metric, as `view_of` reads them."""
-    if not isinstance(metric := context.span.topic.metric, kind):
-        names = [name for name, metric in METRICS.items() if isinstance(metric, kind)]
+    """The links of stored parts, as `view_of` reads them."""
+    if not isinstance(metric := context.span.topic.metric, evidence.measures):
+        names = [name for name, each in METRICS.items() if isinstance(each, evidence.measures)]
         raise context.mismatch("quantity", " or ".join(names) or "one that this rule compares")
     if context.span.comparator in (BAYES, BEST_IN_CLASS):
         raise context.mismatch("comparator", "a frozen model's name, or null")
@@ -126,7 +106,7 @@ class StatisticView(DirectView):
 
     def _is_kept_by(self, populations: PopulationSet) -> bool:
         if isinstance(populations, LabelShift):
-            return self._survives_label_shift
+            return self.claim.topic.metric.survives_label_shift
         if isinstance(populations, SubgroupMix):
             return bool(self.claim.groups or self.claim.across)
         ball = ball_of(populations)
@@ -140,7 +120,7 @@ class StatisticView(DirectView):
             "bounds by how much. Its bound holds on the population of the held-out rows only.",
             'Label rows from deployment and pass holdout_from="deployment", or claim a rate or a '
             "loss instead. It also carries over under NoShift, "
-            + "under LabelShift, " * self._survives_label_shift
+            + "under LabelShift, " * self.claim.topic.metric.survives_label_shift
             + "and for a claim on groups under SubgroupMix.",
         )
 
@@ -158,11 +138,6 @@ class StatisticView(DirectView):
     @property
     def _groups(self) -> list[str]:
         return [*filter(None, self.parts), *(self.evidence.withheld or ())]
-
-    @property
-    def _survives_label_shift(self) -> bool:
-        metric = self.claim.topic.metric
-        return isinstance(metric, statistics.Statistic) and metric.survives_label_shift
 
     def _upper(self, figure: Figure) -> float:
         upper = min(figure.upper(delta=self._per_candidate), self._unknown.upper(self.delta))

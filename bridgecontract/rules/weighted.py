@@ -13,27 +13,8 @@ from bridgecontract.metrics import statistics
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision
 from bridgecontract.records.evidence import weighted as stored
-from bridgecontract.records.evidence.statistics import HeldOutStatistic
-from bridgecontract.rules import derive
-from bridgecontract.rules.context import Context
 from bridgecontract.rules.figures import Figure, area_as_claimed, compared, figure_of
-from bridgecontract.rules.links import Link, Withdrawn
-from bridgecontract.rules.statistics import StatisticView, statistic_links
-
-_MEASURES: dict[type, type] = {
-    stored.HeldOutWeightedAuc: statistics.AreaUnderCurve,
-    stored.HeldOutWeightedKs: statistics.KolmogorovSmirnov,
-    stored.HeldOutWeightedReliability: statistics.Reliability,
-    stored.HeldOutWeightedMacroF1: statistics.MacroF1,
-}
-
-
-def _links(evidence: HeldOutStatistic, context: Context) -> list[Link]:
-    return statistic_links(evidence, context, _MEASURES[type(evidence)], StatisticView)
-
-
-for _kind in _MEASURES:
-    derive.register(_kind, _links)
+from bridgecontract.rules.links import Withdrawn
 
 
 @figure_of.register

@@ -125,7 +125,7 @@ class _Line:
             exponents.real -= 0.5 * (np.log1p(np.square(y, out=y), out=y) @ c)
         terms = math.copysign(step, 1 - start) * 1j * np.exp(exponents)
         terms[0] /= 2
-        return _Path(start + 1j * heights, terms, log_whole)
+        return _Path(start + 1j * heights.astype(np.complex128), terms, log_whole)
 
     def steepest(self) -> _Path:
         """Gauss–Legendre on each side of the path of steepest descent."""

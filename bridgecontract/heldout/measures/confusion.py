@@ -29,12 +29,9 @@ class ConfusionMeasure:
 
     def count(self, rows: Scored) -> Parts:
         rows, metric = rows.seen_through("actions"), self.metric
-        labels, cell = rows.labels, np.zeros(len(rows.batch), np.uint8)
+        cell = np.zeros(len(rows.batch), np.uint8)
         for model in range(1 + metric.compared):
-            if isinstance(metric, Quotient):
-                labels, outcome = metric.sides(rows, model)
-            else:
-                outcome = rows.read("actions", model) == labels
+            labels, outcome = metric.sides(rows, model)
             cell = 2 * cell + outcome
         batch = rows.batch
         clusters = None if batch.clusters is None else identities(batch.clusters)

@@ -25,7 +25,7 @@ from bridgecontract.records.evidence.shift import LabelShift
 MAX_OPTIONAL_STRATA = 100
 """Rows are kept apart by class, so that label shift can be asked about, up to this many strata."""
 
-_EVERY_CELL = 2**30
+EVERY_CELL = 2**30
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def _sample(
         high=outcomes.high,
         support=outcomes.support,
         counts=kept.counts,
-        max_cells=_EVERY_CELL,
+        max_cells=EVERY_CELL,
         weights=weights,
         weight_cap=weight_cap or 1.0,
     )

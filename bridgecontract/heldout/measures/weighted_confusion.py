@@ -11,14 +11,13 @@ from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts, by_shard
 from bridgecontract.heldout.measures.by_group import claims_on, weighted_fields
+from bridgecontract.heldout.measures.means import EVERY_CELL
 from bridgecontract.heldout.shards import CLUSTER, Shards
 from bridgecontract.heldout.stored.privacy import stratum_of
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.evidence.confusion import MAX_MEANS, HeldOutWeightedMeans, MeansPart
 from bridgecontract.records.evidence.held_out import Stratum
-
-_EVERY_CELL = 2**30
 
 
 def weighted_means(
@@ -85,7 +84,7 @@ def _stored(units: Tally, *, low: float, cap: float) -> Stratum:
         low=low,
         high=1,
         counts=units.rows,
-        max_cells=_EVERY_CELL,
+        max_cells=EVERY_CELL,
         # A sum may pass the cap by its rounding.
         weights=np.minimum(units.column("weight"), cap),
         weight_cap=cap,

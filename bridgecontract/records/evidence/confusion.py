@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bridgecontract.base.record import Count, Many, Positive
+from bridgecontract.metrics.confusion import BalancedAccuracy, Quotient
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.held_out import Stratum
 from bridgecontract.records.evidence.statistics import ALL_CLASSES, HeldOutStatistic, Part
@@ -34,6 +35,8 @@ class HeldOutConfusion(HeldOutStatistic):
         max_length=MAX_NAMES + 1, description="All the rows, and each claimed group."
     )
 
+    measures = (Quotient, BalancedAccuracy)
+
     def assumed(self) -> tuple[str, ...]:
         many = any(len(part.counts) > 2 for part in self.parts)
         return (*super().assumed(), *[ALL_CLASSES] * many)
@@ -58,6 +61,8 @@ class HeldOutWeightedMeans(HeldOutStatistic):
     parts: Many[MeansPart] = Field(
         max_length=MAX_NAMES + 1, description="All the rows, and each claimed group."
     )
+
+    measures = (Quotient, BalancedAccuracy)
 
     def assumed(self) -> tuple[str, ...]:
         many = any(len(part.means) > 2 for part in self.parts)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bridgecontract.base.record import Many, Number, Record, Size
+from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.held_out import HeldOutMean, Stratum
 from bridgecontract.records.evidence.statistics import HeldOutStatistic, Part
@@ -57,6 +58,7 @@ class HeldOutJudged(HeldOutStatistic):
     )
 
     assumes = (*HeldOutMean.assumes, RANDOM_LABELS, UNTUNED_JUDGE)
+    measures = (Mean,)
 
     @property
     def units(self) -> int:

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bridgecontract.base.record import Count, Many, NonNegative
-from bridgecontract.records.decision import MAX_NAMES
+from bridgecontract.metrics.hedging import AnsweredErrorDifference
+from bridgecontract.metrics.regression import RootDifference
 from bridgecontract.records.evidence.held_out import Stratum
-from bridgecontract.records.evidence.statistics import HeldOutStatistic, Part
-
-_PARTS = Field(max_length=MAX_NAMES + 1, description="All the rows, and each claimed group.")
+from bridgecontract.records.evidence.statistics import PARTS, HeldOutStatistic, Part
 
 
 class SquaresPart(Part):
@@ -24,7 +23,9 @@ class HeldOutSquares(HeldOutStatistic):
 
     rule: Literal["held-out-squares/1"] = "held-out-squares/1"
     precision: NonNegative = Field(description="How far each value was rounded, either way.")
-    parts: Annotated[Many[SquaresPart], _PARTS]
+    parts: Annotated[Many[SquaresPart], PARTS]
+
+    measures = (RootDifference,)
 
 
 class AnswersPart(Part):
@@ -42,4 +43,6 @@ class HeldOutAnswers(HeldOutStatistic):
     """For the error among answered rows minus a comparator's."""
 
     rule: Literal["held-out-answers/1"] = "held-out-answers/1"
-    parts: Annotated[Many[AnswersPart], _PARTS]
+    parts: Annotated[Many[AnswersPart], PARTS]
+
+    measures = (AnsweredErrorDifference,)

@@ -7,6 +7,13 @@ from pydantic import Field, model_validator
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.record import MAX_COUNT, Count, Label, Many, Record, Size, Text
+from bridgecontract.metrics.metric import Metric
+from bridgecontract.metrics.statistics import (
+    AreaUnderCurve,
+    KolmogorovSmirnov,
+    MacroF1,
+    Reliability,
+)
 from bridgecontract.records.claims import MAX_BANDS, Bands
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.base import Evidence
@@ -25,7 +32,7 @@ ByClass = Annotated[Many[Count], Field(min_length=2, max_length=MAX_NAMES)]
 ByBin = Annotated[Many[Count], Field(min_length=1, max_length=MAX_EDGES)]
 Curve = Annotated[Many[Share], Field(min_length=2, max_length=1000)]
 _PER_MODEL = Field(min_length=1, max_length=2, description="The model's, then the comparator's.")
-_PARTS = Field(max_length=MAX_NAMES + 1, description="All the rows, and each claimed group.")
+PARTS = Field(max_length=MAX_NAMES + 1, description="All the rows, and each claimed group.")
 
 
 class Part(Record):
@@ -56,6 +63,8 @@ class HeldOutStatistic(Evidence):
     rows: Rows | None = Field(default=None, description="Which rows were used.")
 
     assumes: ClassVar[tuple[str, ...]] = HeldOutMean.assumes
+    measures: ClassVar[tuple[type[Metric], ...]]
+    """The kinds of metric that it is evidence for."""
 
     if TYPE_CHECKING:
         parts: Sequence[Part]
@@ -124,7 +133,9 @@ class HeldOutAuc(HeldOutRanking):
     """For AUC and Gini, alone or minus a comparator's."""
 
     rule: Literal["held-out-auc/1"] = "held-out-auc/1"
-    parts: Annotated[Many[AucPart], _PARTS]
+    parts: Annotated[Many[AucPart], PARTS]
+
+    measures = (AreaUnderCurve,)
 
 
 class KsPart(Part):
@@ -142,7 +153,9 @@ class HeldOutKs(HeldOutRanking):
     """For KS, alone or minus a comparator's."""
 
     rule: Literal["held-out-ks/1"] = "held-out-ks/1"
-    parts: Annotated[Many[KsPart], _PARTS]
+    parts: Annotated[Many[KsPart], PARTS]
+
+    measures = (KolmogorovSmirnov,)
 
 
 class BinnedClass(Record):
@@ -193,7 +206,9 @@ class HeldOutReliability(HeldOutStatistic):
     precision: Share | None = Field(
         default=None, description="If scores were rounded down: by at most this share."
     )
-    parts: Annotated[Many[ReliabilityPart], _PARTS]
+    parts: Annotated[Many[ReliabilityPart], PARTS]
+
+    measures = (Reliability,)
 
 
 class Predictions(Record):
@@ -225,6 +240,7 @@ class HeldOutMacroF1(HeldOutStatistic):
     """For macro-F1, alone or minus a comparator's."""
 
     rule: Literal["held-out-macro-f1/1"] = "held-out-macro-f1/1"
-    parts: Annotated[Many[MacroF1Part], _PARTS]
+    parts: Annotated[Many[MacroF1Part], PARTS]
 
     assumes = (*HeldOutMean.assumes, ALL_CLASSES)
+    measures = (MacroF1,)

@@ -5,12 +5,19 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from bridgecontract.base.record import Many, Positive, Record, Size
+from bridgecontract.metrics.statistics import (
+    AreaUnderCurve,
+    KolmogorovSmirnov,
+    MacroF1,
+    Reliability,
+)
 from bridgecontract.records.claims import MAX_BANDS, Bands
 from bridgecontract.records.decision import MAX_NAMES
 from bridgecontract.records.evidence.held_out import HeldOutMean
 from bridgecontract.records.evidence.statistics import (
     ALL_CLASSES,
     MAX_EDGES,
+    PARTS,
     HeldOutRanking,
     HeldOutStatistic,
     Part,
@@ -20,7 +27,6 @@ from bridgecontract.records.evidence.statistics import (
 SAMPLED_BY_CLASS = "A row's chance of being sampled depended on its class alone."
 
 _PER_MODEL = Field(min_length=1, max_length=2, description="The model's, then the comparator's.")
-_PARTS = Field(max_length=MAX_NAMES + 1, description="All the rows, and each claimed group.")
 
 
 class WeightedSpread(Record):
@@ -58,7 +64,9 @@ class HeldOutWeightedAuc(HeldOutRanking):
     """For AUC and Gini with sampling weights, alone or minus a comparator's."""
 
     rule: Literal["held-out-weighted-auc/1"] = "held-out-weighted-auc/1"
-    parts: Annotated[Many[WeightedAucPart], _PARTS]
+    parts: Annotated[Many[WeightedAucPart], PARTS]
+
+    measures = (AreaUnderCurve,)
 
 
 class WeightedRates(Record):
@@ -81,7 +89,9 @@ class HeldOutWeightedKs(HeldOutRanking):
     """For KS with sampling weights, alone or minus a comparator's."""
 
     rule: Literal["held-out-weighted-ks/1"] = "held-out-weighted-ks/1"
-    parts: Annotated[Many[WeightedKsPart], _PARTS]
+    parts: Annotated[Many[WeightedKsPart], PARTS]
+
+    measures = (KolmogorovSmirnov,)
 
 
 class WeightedDistance(Record):
@@ -114,7 +124,9 @@ class HeldOutWeightedReliability(HeldOutStatistic):
     points: Many[ReliabilityPoint] = Field(
         default=(), max_length=10, description="The model's, on all rows."
     )
-    parts: Annotated[Many[WeightedReliabilityPart], _PARTS]
+    parts: Annotated[Many[WeightedReliabilityPart], PARTS]
+
+    measures = (Reliability,)
 
 
 class WeightedClassScores(Record):
@@ -136,6 +148,7 @@ class HeldOutWeightedMacroF1(HeldOutStatistic):
     """For macro-F1, on clusters or rows with sampling weights."""
 
     rule: Literal["held-out-weighted-macro-f1/1"] = "held-out-weighted-macro-f1/1"
-    parts: Annotated[Many[WeightedMacroF1Part], _PARTS]
+    parts: Annotated[Many[WeightedMacroF1Part], PARTS]
 
     assumes = (*HeldOutMean.assumes, ALL_CLASSES)
+    measures = (MacroF1,)
