@@ -18,8 +18,8 @@ from bridgecontract.heldout.calls.to_label import positions_to_label
 from bridgecontract.metrics.targets import Brier, LogLoss
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.evidence.approximation import DeclaredApproximation
-from bridgecontract.records.keyword import spelled_out
 from bridgecontract.records.keywords import CommonOptions, Options, ScoreOptions, TableOptions
+from bridgecontract.records.signatures import spelled_out
 from bridgecontract.release.settings import settings_of
 
 Arguments = ParamSpec("Arguments")

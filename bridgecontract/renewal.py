@@ -10,8 +10,8 @@ from bridgecontract.contract import Contract
 from bridgecontract.metrics.targets import Score
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.decision import Decision, Threshold
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import ReadingOptions
+from bridgecontract.records.signatures import keywords_of
 from bridgecontract.release.settings import CLAIMING, KEYWORDS, kept_by, stated_by
 from bridgecontract.reports.wording.names import claim_name
 

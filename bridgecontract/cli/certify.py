@@ -11,8 +11,8 @@ import typer
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.cli.console import OutputFile, emit, note
 from bridgecontract.contract import Contract
-from bridgecontract.records.keyword import Keyword, keywords_of
 from bridgecontract.records.keywords import TableOptions
+from bridgecontract.records.signatures import Keyword, keywords_of
 
 Table = Annotated[Path, typer.Argument(help="A table of predictions, or a folder of them.")]
 SetupFile = Annotated[

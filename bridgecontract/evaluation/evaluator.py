@@ -8,7 +8,7 @@ from bridgecontract.base.rounding import add_deltas, confidence_of
 from bridgecontract.evaluation.causes import causes_of
 from bridgecontract.evaluation.claims import Settled, ledger_of, settle
 from bridgecontract.evaluation.gaps import ranked_gaps
-from bridgecontract.evaluation.joints import SHIFT, TRAINING_SPANS
+from bridgecontract.evaluation.mismatches import SHIFT, TRAINING_SPANS
 from bridgecontract.evaluation.result import (
     Evaluation,
     Gap,

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.evaluation.claims import Settled
-from bridgecontract.evaluation.joints import gaps_to_deployment, gaps_to_reference
 from bridgecontract.evaluation.limits import backward_limits, why_backward, why_unbreakable
+from bridgecontract.evaluation.mismatches import gaps_to_deployment, gaps_to_reference
 from bridgecontract.evaluation.result import ClaimResult, Gap, Verdict
 from bridgecontract.evaluation.routes import Bridge
 from bridgecontract.evaluation.what_if import more_rows

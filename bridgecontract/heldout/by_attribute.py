@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bridgecontract.heldout.counting import Counted, Counter, Parts, parts_of
+from bridgecontract.heldout.counting import Counted, Parts, RowCounter, parts_of
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
 
@@ -14,7 +14,7 @@ class ByAttribute:
 
     request: Request
     """As it is for that attribute."""
-    counters: Sequence[Counter]
+    counters: Sequence[RowCounter]
 
     def count(self, rows: Scored) -> Parts:
         parts = parts_of(rows.split_by(self.request), self.counters)

@@ -7,8 +7,8 @@ from bridgecontract.base.errors import InputError, require
 from bridgecontract.heldout.request import COMPARATOR_JUDGE, JUDGE, Request
 from bridgecontract.metrics.metric import Mean
 from bridgecontract.records.evidence.shift import Ball, LabelShift, NoShift, SubgroupMix
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
+from bridgecontract.records.signatures import keywords_of
 
 _HARMLESS = {
     *(k for k, each in keywords_of(TableOptions).items() if each.panel in ("Decision", "Release")),

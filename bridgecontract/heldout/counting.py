@@ -26,7 +26,7 @@ Parts = Mapping[Hashable, Any]
 """By name: a `Tally`, or anything else that adds up with +, such as a number or a list."""
 
 
-class Counter(Protocol):
+class RowCounter(Protocol):
     """Something that is computed from sums over the rows: a measurement, or a guard."""
 
     def count(self, rows: Scored) -> Parts:
@@ -50,7 +50,7 @@ class _Pass:
     """Works on one chunk. With no `plan`, it follows the one that the chunks so far suggest."""
 
     request: Request
-    counters: Sequence[Counter]
+    counters: Sequence[RowCounter]
     plan: Plan | None = None
     seen: Survey | None = None
 
@@ -71,7 +71,7 @@ class _Pass:
         return {name: p.shrunk() if isinstance(p, Tally) else p for name, p in parts.items()}
 
 
-def parts_of(rows: Scored, counters: Sequence[Counter]) -> Parts:
+def parts_of(rows: Scored, counters: Sequence[RowCounter]) -> Parts:
     parts: dict[Hashable, Any] = {}
     for counter in counters:
         for name, part in counter.count(rows).items():
@@ -80,7 +80,7 @@ def parts_of(rows: Scored, counters: Sequence[Counter]) -> Parts:
     return parts
 
 
-def count(source: Source, request: Request, counters: Sequence[Counter]) -> Counted:
+def count(source: Source, request: Request, counters: Sequence[RowCounter]) -> Counted:
     """One pass is enough, unless late rows change the plan, as when a file is sorted by class."""
     survey, plans, parts = _added(source.map(_Pass(request, counters)))
     plan = plan_of(request, survey)

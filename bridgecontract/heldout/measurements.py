@@ -79,7 +79,7 @@ class HeldOut:
             measured=self._deployment.evidence(self.census) if self._deployment else None,
         )
 
-    def _counters(self, attribute: str | None) -> list[counting.Counter]:
+    def _counters(self, attribute: str | None) -> list[counting.RowCounter]:
         """For the rows as one of several attributes splits them, or as none does."""
         measures = (m for topic, m in self._measures.items() if self._split(topic) == attribute)
         return [CensusTaker(), *dict.fromkeys(measures)]

@@ -15,8 +15,8 @@ from bridgecontract.metrics.statistics import Statistic
 from bridgecontract.metrics.targets import Abstaining, CostMatrix, ErrorRate, Reads, Target
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import LabelShift, ScoreMix, SubgroupMix
-from bridgecontract.records.keyword import Holds, keywords_of
 from bridgecontract.records.keywords import ClassOptions, Options, ScoreKind, ScoreOptions
+from bridgecontract.records.signatures import Holds, keywords_of
 
 LABELS, SCORES, COMPARATOR = "labels", "scores", "comparator"
 REPEATS = "repeat_labels"

@@ -24,9 +24,9 @@ from bridgecontract.records.classes import ModelClass
 from bridgecontract.records.contract import MAX_CLAIMS, Testing
 from bridgecontract.records.decision import MAX_NAMES, Words
 from bridgecontract.records.evidence.shift import Shift
-from bridgecontract.records.keyword import Holds, Keyword, Panel
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 from bridgecontract.records.short_forms import ShortClaim, ShortShift, ShortTarget, ShortWords
+from bridgecontract.records.signatures import Holds, Keyword, Panel
 
 Method = Literal["gaffke", "kl"]
 Stopping = Literal["fixed", "anytime"]
@@ -54,7 +54,7 @@ def _choice(panel: Panel, choices: Any, text: str, needs: str | None = None) -> 
 
 
 def _reading(name: str, typed: Any = str) -> Keyword:
-    field = Reading.model_fields[name]
+    field = TableReading.model_fields[name]
     return Keyword("Reading", "TEXT", field.description or "", field.annotation, typed)
 
 

@@ -26,7 +26,7 @@ Conditions = Annotated[
 ]
 
 
-class Reading(Record):
+class TableReading(Record):
     """How to read a table. Most tables need none of this: a refusal names the field to set."""
 
     encoding: Text | None = Field(

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, create_model
 
 from bridgecontract.base.record import AnyCase, Record
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
+from bridgecontract.records.signatures import keywords_of
 from bridgecontract.records.versioned import Versioned
 
 KEYWORDS = keywords_of(TableOptions)

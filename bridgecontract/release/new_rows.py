@@ -15,10 +15,10 @@ from bridgecontract.heldout.readers.arrays import Arrays, headings_of
 from bridgecontract.heldout.request import COMPARATOR, LABELS, SCORES, Request
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.decision import Decision
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import Options, ReadingOptions, TableOptions
 from bridgecontract.records.monitor import COLUMNS, MonitorState
 from bridgecontract.records.settings import Settings
+from bridgecontract.records.signatures import keywords_of
 from bridgecontract.release.settings import KEYWORDS, acting_as, kept_by
 
 _WEIGHING = ("weight_by", "max_cluster_rows", "max_weight")

@@ -20,9 +20,9 @@ from bridgecontract.records.decision import Decision, Threshold
 from bridgecontract.records.evidence.held_out import DISJOINT_IDS, HeldOutMean
 from bridgecontract.records.evidence.shift import Mixture, PopulationSet, kind_of
 from bridgecontract.records.fields import UNASSIGNED
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import TableOptions
 from bridgecontract.records.settings import Settings
+from bridgecontract.records.signatures import keywords_of
 
 KEYWORDS = keywords_of(TableOptions)
 CLAIMING = ("claims", "limit", "at_least")

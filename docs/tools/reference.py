@@ -16,7 +16,7 @@ from bridgecontract.metrics.confusion import Rate
 from bridgecontract.metrics.metric import Metric
 from bridgecontract.records import spans
 from bridgecontract.records.evidence.base import Evidence
-from bridgecontract.records.keyword import Panel
+from bridgecontract.records.signatures import Panel
 from docs.tools import ROOT
 from docs.tools.api import sections
 from docs.tools.combinations import SETTINGS, TOGETHER, combinations

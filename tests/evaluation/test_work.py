@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 import bridgecontract as bc
-from bridgecontract.evaluation import joints
+from bridgecontract.evaluation import mismatches
 from bridgecontract.metrics.catalog import outcomes_of
 from bridgecontract.rules import largest_mean
 from bridgecontract.rules.strata import Strata
@@ -69,7 +69,7 @@ def test_the_differences_of_many_costs_are_listed_once_and_not_carried_along():
 
 def test_open_claims_are_not_each_compared_with_every_other():
     claims = [{"metric": "regret", "comparator": f"model {number}"} for number in range(200)]
-    with spy_on("_differences", joints) as compared:
+    with spy_on("_differences", mismatches) as compared:
         assert len(evaluate(direct(claims=claims)).gaps) == 200
     assert compared.call_count == 200
 

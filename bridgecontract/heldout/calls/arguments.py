@@ -10,8 +10,8 @@ from bridgecontract.metrics.catalog import IDEALS
 from bridgecontract.metrics.targets import BoundedLoss, Score, TargetLoss
 from bridgecontract.records.claims import Claim
 from bridgecontract.records.evidence.shift import PopulationSet
-from bridgecontract.records.keyword import checked_keywords
 from bridgecontract.records.keywords import Options, TableOptions
+from bridgecontract.records.signatures import checked_keywords
 
 NO_UPPER_LIMIT = "limit= is an upper limit on a loss. For a score, give at_least= instead"
 

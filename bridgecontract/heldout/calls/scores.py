@@ -16,8 +16,8 @@ from bridgecontract.heldout.readers.arrays import Arrays, as_array
 from bridgecontract.heldout.request import COMPARATOR, SCORES, Request
 from bridgecontract.metrics.targets import Score
 from bridgecontract.records.contract import ContractRecord
-from bridgecontract.records.keyword import keywords_of
 from bridgecontract.records.keywords import Options, ScoreOptions, SharedOptions
+from bridgecontract.records.signatures import keywords_of
 
 SCORE_KEYWORDS = keywords_of(ScoreOptions).keys() - keywords_of(SharedOptions)
 _LONGEST_NAME = 100

@@ -41,7 +41,7 @@ from bridgecontract.metrics.catalog import BAYES, BEST_THRESHOLD
 from bridgecontract.metrics.targets import OwnValue, Score
 from bridgecontract.records.contract import ContractRecord
 from bridgecontract.records.keywords import Options
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 
 def contract_for_table(table: Any, keywords: Mapping[str, Any]) -> ContractRecord:
@@ -55,7 +55,9 @@ def opened(
     table: Any, keywords: Mapping[str, Any], *, needs_labels: bool = True
 ) -> Iterator[tuple[Source, Request]]:
     """The columns that the keywords name, and what they ask of them."""
-    reading = Reading.from_data({k: v for k, v in keywords.items() if k in Reading.model_fields})
+    reading = TableReading.from_data(
+        {k: v for k, v in keywords.items() if k in TableReading.model_fields}
+    )
     options = cast(Options, {k: v for k, v in keywords.items() if k in Options.__annotations__})
     label, score, loss, metric = map(keywords.get, ("label", "score", "loss", "metric"))
     own = loss if metric is None else metric
@@ -138,7 +140,7 @@ def _columns(request: Request, label: str | None) -> list[Column]:
     ]
 
 
-def _ideal_in(table: Any, comparator: Any, reading: Reading) -> str | None:
+def _ideal_in(table: Any, comparator: Any, reading: TableReading) -> str | None:
     """The comparator "bayes" or "best-threshold" is that rule, unless a column has that heading."""
     heading, *others = _listed("comparator", comparator) if comparator else (None,)
     if others or heading is None or ideal_named(heading) not in (BAYES, BEST_THRESHOLD):
@@ -164,8 +166,8 @@ def _unscored(request: Request) -> dict[str, float]:
     return {SCORES: target.high, COMPARATOR: target.low}
 
 
-def _ids_in(table: Any, heading: str, reading: Reading) -> Keys:
-    reading = Reading(encoding=reading.encoding, quotes=reading.quotes, totals="none")
+def _ids_in(table: Any, heading: str, reading: TableReading) -> Keys:
+    reading = TableReading(encoding=reading.encoding, quotes=reading.quotes, totals="none")
     with open_table(table, [Column("ids", heading, "keys")], reading) as source:
         return joined(list(source.map(partial(_keys, "ids"))))
 

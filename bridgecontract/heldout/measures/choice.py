@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.combinations import BY_KEYWORD
-from bridgecontract.heldout.counting import Counter
+from bridgecontract.heldout.counting import RowCounter
 from bridgecontract.heldout.labels.judged import JudgedMeasure
 from bridgecontract.heldout.labels.worst_case import RangeMeasure
 from bridgecontract.heldout.measures.anytime import AnytimeMeasure
@@ -32,7 +32,7 @@ from bridgecontract.metrics.statistics import MacroF1, RankingMetric, Reliabilit
 from bridgecontract.records.spans import MeasurementEvidence
 
 
-class Measure(Counter, Protocol):
+class Measure(RowCounter, Protocol):
     """How one kind of metric is counted, and what is stored of it."""
 
     def evidence(self, census: Census, **fields: Any) -> MeasurementEvidence:

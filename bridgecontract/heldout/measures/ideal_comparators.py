@@ -8,7 +8,7 @@ from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import split_delta
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.combinations import REGRET_FROM_ROWS
-from bridgecontract.heldout.counting import Counter
+from bridgecontract.heldout.counting import RowCounter
 from bridgecontract.heldout.labels.repeated import BayesCounter
 from bridgecontract.heldout.measures.best_threshold import ThresholdCounter
 from bridgecontract.heldout.request import REPEATS, Request
@@ -68,7 +68,7 @@ class Ideals:
         self._is_asked = bool(asked) or BAYES in self._claimed
         self.is_wanted = not obstacle and (self._is_asked or bool(has_inputs and self._claimed))
         self._thresholds, self._bayes = ThresholdCounter(), BayesCounter()
-        self.counters: tuple[Counter, ...] = (self._thresholds, self._bayes) * self.is_wanted
+        self.counters: tuple[RowCounter, ...] = (self._thresholds, self._bayes) * self.is_wanted
 
     def measure(
         self,

@@ -19,7 +19,7 @@ from bridgecontract.heldout.readers.headings import folded
 from bridgecontract.heldout.readers.objects import is_json, object_blocks
 from bridgecontract.heldout.readers.workbooks import sheet_blocks
 from bridgecontract.heldout.source import Column
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 _NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -38,7 +38,7 @@ def files_of(path: Path) -> list[Path]:
     return [file for entry in entries for file in files_of(entry)]
 
 
-def path_blocks(path: Path, columns: Sequence[Column], reading: Reading) -> Iterator[Block]:
+def path_blocks(path: Path, columns: Sequence[Column], reading: TableReading) -> Iterator[Block]:
     if not path.is_dir():
         yield from _file_blocks(File(path, reading.encoding), columns, reading)
         return
@@ -51,7 +51,7 @@ def path_blocks(path: Path, columns: Sequence[Column], reading: Reading) -> Iter
         yield from _part_blocks(file, part.relative_to(path).parent.parts, columns)
 
 
-def _file_blocks(file: File, columns: Sequence[Column], reading: Reading) -> Iterator[Block]:
+def _file_blocks(file: File, columns: Sequence[Column], reading: TableReading) -> Iterator[Block]:
     path = file.path
     require(
         reading.decimal != "," or (file.is_text and not is_json(file.top)),

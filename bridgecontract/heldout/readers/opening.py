@@ -29,7 +29,7 @@ from bridgecontract.heldout.readers.partitions import Partitions
 from bridgecontract.heldout.readers.sources import LocalSource, hashing
 from bridgecontract.heldout.readers.totals import without_totals
 from bridgecontract.heldout.source import Column, Source
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 _OUTPUTS = (SCORE, COMPARATOR, "judge")
 _OWN_IDS = (None, "doc_id", "id")
@@ -37,7 +37,7 @@ _OWN_IDS = (None, "doc_id", "id")
 
 @dataclass(frozen=True)
 class Opener:
-    reading: Reading
+    reading: TableReading
     unscored: Mapping[str, float]
     stack: ExitStack
 

@@ -14,7 +14,7 @@ from bridgecontract.base.progress import tracked
 from bridgecontract.heldout.readers.blocks import Block, map_blocks
 from bridgecontract.heldout.readers.totals import Sums, TotalsCheck
 from bridgecontract.heldout.source import Chunk, Column, Outcome
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 _HASHED_BYTES = 2**22
 
@@ -24,7 +24,7 @@ class LocalSource:
     name: str
     blocks: Callable[[], Iterator[Block]]
     columns: Sequence[Column]
-    reading: Reading
+    reading: TableReading
     digest: Callable[[], str | None]
 
     def map(self, work: Callable[[Chunk], Outcome]) -> Iterator[Outcome]:

@@ -6,16 +6,16 @@ from contextlib import ExitStack, contextmanager
 
 from bridgecontract.base.errors import needs_extra, require
 from bridgecontract.heldout.source import Column, Source
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
-_AS_IT_STANDS = Reading()
+_AS_IT_STANDS = TableReading()
 
 
 @contextmanager
 def open_table(
     table: object,
     columns: Sequence[Column],
-    reading: Reading = _AS_IT_STANDS,
+    reading: TableReading = _AS_IT_STANDS,
     *,
     baseline: object = None,
     unscored: Mapping[str, float] | None = None,

@@ -33,7 +33,7 @@ from bridgecontract.records.evidence.shift import (
     SubgroupMix,
 )
 from bridgecontract.records.keywords import Options
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 KEYWORDS = {SCORES: "deployment_scores", "groups": "deployment_groups"}
 """The keyword that gives each of deployment's columns, by role."""
@@ -222,7 +222,7 @@ def _opened(columns: Mapping[str, Any], request: Request, called: Mapping[str, s
 
 @contextmanager
 def with_deployment_table(
-    request: Request, columns: Sequence[Column], reading: Reading
+    request: Request, columns: Sequence[Column], reading: TableReading
 ) -> Iterator[Request]:
     """The request, with its table of deployment rows open. That has the held-out headings."""
     options: dict[str, Any] = dict(request.options)

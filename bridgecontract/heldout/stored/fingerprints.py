@@ -12,7 +12,7 @@ from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.guards.ids import Ids
 from bridgecontract.heldout.keys import GOLDEN, mixed, number_hashes, total_hash
 from bridgecontract.heldout.scored import Scored
-from bridgecontract.heldout.stored.identity import rows_of
+from bridgecontract.heldout.stored.rows_record import rows_of
 from bridgecontract.records.evidence.held_out import Rows
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bridgecontract.evaluation.joints import SHIFT
+from bridgecontract.evaluation.mismatches import SHIFT
 from bridgecontract.evaluation.result import ClaimResult, Evaluation, SpanState, Verdict
 from bridgecontract.metrics.catalog import BEST_THRESHOLD, IDEALS
 from bridgecontract.records.contract import ContractRecord

@@ -8,7 +8,7 @@ import pytest
 import bridgecontract as bc
 from bridgecontract.heldout.readers.tables import open_table
 from bridgecontract.heldout.source import Coded, Column
-from bridgecontract.records.reading import Reading
+from bridgecontract.records.reading import TableReading
 
 ISSUED = datetime(2030, 1, 1, tzinfo=UTC)
 HOLDS = {"labels": "names", "groups": "names", "ids": "keys", "guess": "either"}
@@ -35,7 +35,9 @@ def read(saved):
     """Each role's cells as a list. Text and bytes are a file's content."""
 
     def cells(table, *, declared=(), baseline=None, unscored=None, **asked):
-        reading = Reading(**{key: asked.pop(key) for key in Reading.model_fields if key in asked})
+        reading = TableReading(
+            **{key: asked.pop(key) for key in TableReading.model_fields if key in asked}
+        )
         asked |= {} if baseline is None else {"comparator": asked["scores"]}
         columns = [Column(r, name, HOLDS.get(r, "numbers"), declared) for r, name in asked.items()]
         table, baseline = (saved(x) if isinstance(x, str | bytes) else x for x in (table, baseline))

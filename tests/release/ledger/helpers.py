@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 import bridgecontract as bc
-from bridgecontract.heldout.stored.identity import rows_of
+from bridgecontract.heldout.stored.rows_record import rows_of
 from tests.contracts import edited
 
 

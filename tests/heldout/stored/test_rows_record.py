@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bridgecontract.heldout.stored.identity import rows_of
+from bridgecontract.heldout.stored.rows_record import rows_of
 
 NOTHING = dict.fromkeys(
     ("digest", "name", "ids_digest", "id_hashes", "label_counts", "labels_hash")
