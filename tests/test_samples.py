@@ -73,6 +73,7 @@ RECORDED = {
 
 # Today's bounds, for the samples whose bounds have tightened since they were recorded.
 TIGHTENED = {
+    "held-out-mix-betting": [0.10162711],
     "held-out-attributes": [0.7543296, 0.16835531, 0.54096504],
 }
 

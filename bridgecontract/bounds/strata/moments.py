@@ -34,6 +34,8 @@ class Moments:
     """At most that."""
     variance: Floats
     """At least that of the rows before they were rounded."""
+    least_variance: Floats
+    """At most that."""
     top: Floats
     """At least the largest row."""
     error: float
@@ -76,16 +78,18 @@ def moments_of(samples: Sequence[Sample]) -> Moments:
     np.maximum.at(top, owner[counts > 0], values[counts > 0])
     mean = totals(counts * values) / rows
     deviation = np.sqrt(totals(counts * (values - mean[owner]) ** 2) / rows)
-    least_mean, error = mean.copy(), 0.0
+    least_mean, blur, error = mean.copy(), np.zeros(len(samples)), 0.0
     for k, sample in enumerate(samples):
         if sample.remainders is not None and not is_empty[k]:
             mean[k] -= sample.remainders.total / rows[k] / unit
             least_mean[k] -= math.sqrt(sample.remainders.squares / rows[k]) / unit
-            deviation[k] += remainder_deviation(sample.remainders, n=rows[k]) / unit
+            blur[k] = remainder_deviation(sample.remainders, n=rows[k]) / unit
             error = max(error, SUM_MARGIN * sample.remainders.largest / unit)
-    least_mean[[sample.one_sided for sample in samples]] = 0.0
+    is_own = np.array([not sample.one_sided for sample in samples])
+    least_mean[~is_own] = 0.0
     mean, least_mean = mean.clip(low, top), least_mean.clip(low, top)
-    return Moments(origin, unit, rows, low, high, mean, least_mean, deviation**2, top, error)
+    variances = (deviation + blur) ** 2, np.maximum(deviation - blur - ROUNDING, 0.0) ** 2 * is_own
+    return Moments(origin, unit, rows, low, high, mean, least_mean, *variances, top, error)
 
 
 def two_points(distance: Floats, variance: Floats, reach: Floats) -> tuple[Floats, Floats]:

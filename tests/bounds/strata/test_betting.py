@@ -13,6 +13,7 @@ from bridgecontract.bounds.mean.summary import summarize
 from bridgecontract.bounds.mean.withheld import with_worst
 from bridgecontract.bounds.strata import betting
 from bridgecontract.bounds.strata.betting import betting_upper
+from bridgecontract.bounds.strata.inversion import log_tail_factor
 from bridgecontract.bounds.strata.mixture import mixture_estimate, mixture_upper
 from bridgecontract.bounds.strata.moments import moments_of
 from bridgecontract.bounds.strata.shares import share_set
@@ -98,6 +99,44 @@ def test_the_gain_from_log_concavity(delta):
     assert moments[0] == pytest.approx(eta * math.exp(1 - eta), rel=1e-5)
 
 
+@pytest.mark.parametrize("shape", [1, 3, 40, 5000])
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_factor_from_inversion(shape, sign):
+    """The sum is one gamma variable less a multiple of another, so its tail is a beta law's."""
+    other = 2 * shape
+    point = (stats.beta.isf if sign > 0 else stats.beta.ppf)(0.05, shape, other)
+    coefficients, counts = sign * np.array([1 - point, -point]), np.array([shape, other])
+
+    def tail(stake):
+        tilted = abs(stake * coefficients) / (1 - stake * coefficients)
+        factor = log_tail_factor(counts @ (tilted / tilted.max()) ** 2, tilted.max())
+        return math.exp(min(0.0, factor - counts @ np.log1p(-stake * coefficients)))
+
+    least = min(map(tail, np.geomspace(1e-3, 0.999, 400) / coefficients.max()))
+    assert 0.05 <= least < (0.051 if shape > 10 else 0.08)
+
+
+def test_exact_coverage_where_inversion_gives_the_bound(monkeypatch):
+    sizes, shares = (10, 10, 10), (1 / 3,) * 3
+    limits, delta = share_set(fixed(*shares)), 0.3
+    outcomes = np.array(list(itertools.product(*(range(n + 1) for n in sizes))))
+    keys = [tuple(sorted(each)) for each in outcomes.tolist()]
+    found = {
+        key: betting_upper(list(map(binary, key, sizes)), limits, delta=delta) for key in set(keys)
+    }
+    bounds = np.array([found[key] for key in keys])
+    rates = np.array(list(itertools.product(np.linspace(0.05, 0.95, 7), repeat=3)))
+    chances = stats.binom.pmf(outcomes, sizes, rates[:, None, :]).prod(axis=2)
+
+    def miss(bounds):
+        return (chances * (bounds < (rates @ shares)[:, None])).sum(axis=1).max()
+
+    assert miss(bounds) <= delta < miss((bounds + 2 * outcomes / sizes @ shares) / 3)
+    monkeypatch.setattr(betting._Bets, "best_by_inversion", lambda *_: math.inf)
+    middle = tuple(n // 2 for n in sizes)
+    assert betting_upper(list(map(binary, middle, sizes)), limits, delta=delta) > found[middle]
+
+
 def test_the_search_finds_the_best_stake_and_price():
     samples = [binary(30, 200), discrete([-1, 0, 1], [40, 300, 60]), binary(2, 90, 3)]
     strata, limits = moments_of(samples), share_set([(0.1, 0.5), (0.3, 0.8), (0.05, 0.2)])
@@ -111,19 +150,19 @@ def test_the_search_finds_the_best_stake_and_price():
 def test_the_slack_is_near_the_normal_one(count, rows):
     rng = np.random.default_rng(count)
     for losses, support, most in [
-        (rng.random((count, rows)) < np.linspace(0.1, 0.3, count)[:, None], [0, 1], 1.4),
-        (rng.beta(1, 5, (count, rows)), None, 1.5),
+        (rng.random((count, rows)) < np.linspace(0.1, 0.3, count)[:, None], [0, 1], 1.15),
+        (rng.beta(1, 5, (count, rows)), None, 1.3),
     ]:
         samples = [summarize(1.0 * row, low=0, high=1, support=support) for row in losses]
         slack = mixture_upper(samples, fixed(*[1 / count] * count), delta=0.05) - losses.mean()
         error = math.sqrt(losses.var(axis=1).mean() / losses.size)
-        assert 1.2 < slack / (special.ndtri(0.95) * error) < most
+        assert 1 < slack / (special.ndtri(0.95) * error) < most
 
 
 def test_many_rows_reach_the_stated_limit():
     samples, shares = [binary(10**11, 10**12)] * 5, fixed(*[0.2] * 5)
     slack = mixture_upper(samples, shares, delta=0.05) - 0.1
-    assert slack / (special.ndtri(0.95) * math.sqrt(0.09 / 5e12)) == pytest.approx(1.23, abs=0.005)
+    assert slack / (special.ndtri(0.95) * math.sqrt(0.09 / 5e12)) == pytest.approx(1.01, abs=0.005)
 
 
 @pytest.mark.parametrize("cells", [8, 40])
@@ -137,7 +176,7 @@ def test_rounded_rows_never_tighten_the_bound(cells):
         )
         for most in (500, cells)
     )
-    assert exact <= rounded < exact + 0.03 / cells
+    assert exact <= rounded < exact + 0.04 / cells
 
 
 def test_rows_that_stand_in_for_hidden_ones_give_no_floor():
