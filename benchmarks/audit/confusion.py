@@ -139,6 +139,7 @@ CASES = [
     _case("a gap in F1 over three groups", bc.Claim("f1", gap_across="age"), n=3000),
     _case("a ratio of accuracies", bc.Claim("accuracy", ratio_across="sex"), n=1000),
     _case("a macro average", bc.Claim("accuracy", average_across="age"), n=1000),
+    _stored("a gap in balanced accuracy", bc.Claim("balanced-accuracy", gap_across="sex"), n=2000),
     _stored("a gap in F2", bc.Claim("f-beta", beta=2, gap_across="sex"), n=2000),
     _case("accuracy with sampling weights", bc.Claim("accuracy"), n=300, weighted=True),
     _case("a gap with weights", bc.Claim("accuracy", gap_across="sex"), n=2000, weighted=True),

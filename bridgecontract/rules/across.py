@@ -15,6 +15,7 @@ from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
 from bridgecontract.bounds.strata.quotient import divided_up, inverse_down
 from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.evidence.shift import PopulationSet
+from bridgecontract.rules.averages import pooled_groups, widest_gap
 from bridgecontract.rules.direct import DirectView, all_or_none, per_candidate
 from bridgecontract.rules.figures import Figure
 from bridgecontract.rules.links import Reading, Withdrawn
@@ -143,6 +144,8 @@ def _gap(groups: Groups) -> Figure:
         return -add_up(cap, -floor)
 
     def upper(delta: float) -> float:
+        if not groups.vary and (pooled := pooled_groups(list(groups.figures.values()))):
+            return widest_gap(pooled, delta=delta)
         return max(add_up(cap, -floor) for cap, floor in _extremes(groups, delta))
 
     return Figure(estimate, lower, upper)

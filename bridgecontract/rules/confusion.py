@@ -25,6 +25,7 @@ from bridgecontract.records.evidence.confusion import (
     MeansPart,
 )
 from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
+from bridgecontract.rules.averages import Average
 from bridgecontract.rules.figures import Figure, figure_of
 from bridgecontract.rules.strata import sample_of
 
@@ -78,7 +79,9 @@ def _balanced(table: Ints) -> Figure:
         support = (-1.0, 0.0, 1.0)
         table = np.column_stack([table[:, 1], table[:, 0] + table[:, 3], table[:, 2]])
     values = np.array(support)
-    return _average([Sample(values[n > 0], n[n > 0], support[0], 1.0, support) for n in table])
+    recalls = [Sample(values[n > 0], n[n > 0], support[0], 1.0, support) for n in table]
+    figure = _average(recalls)
+    return Average(figure.estimate, figure.lower, figure.upper, recalls)
 
 
 def _average(samples: list[Sample]) -> Figure:
