@@ -129,6 +129,11 @@ def _watched_limit(rng) -> Trial:
 
 _LABEL_SHIFT = MOVED["label shift"]
 _THREE = Moved(bc.LabelShift(), THREE_CLASSES, THREE_CLASSES.outputs, 1.0 + THREE_CLASSES.labels)
+_true, _chosen = np.indices((8, 8)).reshape(2, -1)
+_cells = np.where(_true == _chosen, 20.0 + 10 * _true, 1 + (_chosen == 0))
+_EIGHT = Moved(
+    bc.LabelShift(), Population(_cells / _cells.sum(), _chosen, labels=_true), _chosen, 8.0 - _true
+)
 CASES = [
     *(case for name, moved in MOVED.items() for case in _cases_of(name, moved)),
     _LABEL_SHIFT.sampled(
@@ -138,6 +143,7 @@ CASES = [
         "label shift: refutations", Study.refutations, n=2000, trials=120, claims=_UNMET
     ),
     _THREE.sampled("label shift: three classes", n=20_000, trials=120, target=MATRIX),
+    _EIGHT.sampled("label shift: eight classes", n=20_000, trials=120, claims=[bc.Claim("risk")]),
     Sampled(
         "score mix: declared shares",
         _declared_bins,

@@ -16,6 +16,7 @@ from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import pad_up, round_down, round_up, split_delta
 from bridgecontract.bounds.shift import measured_shares as shares
+from bridgecontract.bounds.shift.many_classes import shifted_mean_upper, suits_cuts
 from bridgecontract.bounds.shift.three_rates import EVERY_ROW, Flagged, shifted_ratio_upper
 from bridgecontract.metrics.confusion import Accuracy, Quotient, Rate
 from bridgecontract.metrics.metric import Mean, Metric, Risk
@@ -33,6 +34,7 @@ from bridgecontract.records.evidence.shift import (
 )
 from bridgecontract.records.fields import Confidence
 from bridgecontract.rules.context import Context
+from bridgecontract.rules.held_out import MeanView
 from bridgecontract.rules.links import Query, Reading, View, Withdrawn
 from bridgecontract.rules.populations import shares_of
 
@@ -85,7 +87,7 @@ class Measured:
             return reading.rows.read_under(self.mixture)
         if sharp := self._from_three_rates(reading, query):
             return sharp
-        worst = reading.rows.read_under(self.mixture)
+        worst = self._from_cuts(reading, query) or reading.rows.read_under(self.mixture)
         likely = reading.rows.read_under(self._with_shares(self._likely, self._likely)).rows
         least, greatest = claim.ends(decision)
         floor = least if claim.side == "upper" else -greatest
@@ -136,6 +138,29 @@ class Measured:
         deployed = _Deployed(rows, estimate, partial(bound, -1, split_delta(delta, claims)))
         event = (self.context.place, reading.places, claim.statement)
         return deployed.reading(replace(reading, upper=bound(1, delta), charges={event: delta}))
+
+    def _from_cuts(self, reading: Reading, query: Query) -> Reading | None:
+        """Costs or accuracy over many classes need not take every share at its worst at once."""
+        claim, rows, classes = query.claim, reading.rows, len(self._names)
+        if not self._is_by_label or classes == 2 or claim.groups or claim.across:
+            return None
+        if type(rows) is not MeanView or rows.evidence.method != "gaffke":
+            return None
+        table = _values(claim.topic.metric, self.context.decision, classes)
+        counts = np.rint(self._held_out * query.row_factor).astype(np.int64)
+        if table is None or rows.evidence.selected_from or not suits_cuts(counts):
+            return None
+        table = table if claim.side == "upper" else -table
+        # Where the two differ, the measurement counts something that this table does not.
+        seen = np.average(table, weights=self._held_out)
+        if rows.estimate is None or not math.isclose(seen, rows.estimate, rel_tol=1e-9):
+            return None
+        ranges = shares_of(self.mixture, self.context.decision)
+        delta = math.fsum(reading.charges.values())
+        limits = [ranges[name] for name in self._names]
+        upper = shifted_mean_upper(counts, self._deployed, table, limits, delta=delta)
+        event = (self.context.place, reading.places, claim.statement)
+        return replace(reading, upper=upper, charges={event: delta})
 
     def _keeps(self, claim: Claim) -> bool:
         """Whether the claim's metric is the same at all shares."""
@@ -258,16 +283,23 @@ class _Deployed:
         return replace(bounded, rows=self, terms=(first, replace(last, value=rest, amount=rest)))
 
 
-def _tables(metric: Metric, decision: Decision) -> tuple[Floats, Floats] | None:
-    """What each true class and action add above the line and below it, if nothing else matters."""
+def _values(metric: Metric, decision: Decision, classes: int) -> Floats | None:
+    """The value of a row by its true class and action, if the metric is the mean of one."""
     if metric.compared or metric.reads(decision.target) != "actions":
         return None
     if isinstance(metric, Risk):
         if (target := metric.target or decision.target).possible_losses() is None:
             return None
-        return target.losses(*np.indices((2, 2))), EVERY_ROW
-    if isinstance(metric, Accuracy):
-        return np.eye(2), EVERY_ROW
+        return target.losses(*np.indices((classes, classes)))
+    return np.eye(classes) if isinstance(metric, Accuracy) else None
+
+
+def _tables(metric: Metric, decision: Decision) -> tuple[Floats, Floats] | None:
+    """What each true class and action add above the line and below it, if nothing else matters."""
+    if (values := _values(metric, decision, 2)) is not None:
+        return values, EVERY_ROW
+    if metric.compared or metric.reads(decision.target) != "actions":
+        return None
     if isinstance(metric, Rate):
         table = np.array(metric.table, float)
         tables = np.array([np.nan_to_num(table), ~np.isnan(table)])

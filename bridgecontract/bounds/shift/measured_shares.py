@@ -65,8 +65,8 @@ def class_shares(held_out: Ints, deployed: Ints, *, delta: float) -> Floats:
         shares by class and q for deployment's, e = πC - q has mean 0 at the true shares π. Each
         entry is a sum over independent rows, so Bernstein's inequality bounds it, with variances
         from Clopper–Pearson bounds. For any matrix W, π = (q + e)W + π(I - CW). With W near the
-        inverse of C, that turns ranges of π into narrower ones, which in turn bound e better. All
-        rounds rest on the same event.
+        inverse of C, that turns ranges of π into narrower ones, which in turn bound e better. They
+        start from π_k·C_kj <= q_j, and all rest on the same event.
     Checked: 0 < delta < 1.
     Assumed: independent rows; each class keeps its law.
     """
@@ -84,7 +84,9 @@ def class_shares(held_out: Ints, deployed: Ints, *, delta: float) -> Floats:
     surprise = math.log(2 * classes / (delta * (1 - 1 / VARIANCE_PARTS)))
     inverse = np.linalg.pinv(confusion, rcond=1e-3)
     rest = np.eye(classes) - confusion @ inverse
-    low, high = np.zeros(classes), np.ones(classes)
+    floors = rate_intervals(held_out, rows[:, None], level)[0]
+    caps = rate_intervals(deployed, np.array(live), level)[1] + ROUNDING
+    low, high = np.zeros(classes), (caps / np.maximum(floors, caps)).min(axis=1)
     for _ in range(ROUNDS):
         reach = surprise / 3 * max(1 / live, (high / sizes)[rows > 0].max())
         error = reach + np.sqrt(reach**2 + 2 * surprise * (high**2 @ spread + own_spread))
@@ -122,7 +124,7 @@ def fits_some_mixture(held_out: Ints, deployed: Ints, sizes: Ints, *, level: flo
     Source: Clopper–Pearson bounds on every share, and a linear program over the mixtures.
     Assumed: independent rows; the sets do not depend on them.
     """
-    low, high = _intervals(np.vstack([held_out, deployed]), sizes[:, None], level)
+    low, high = rate_intervals(np.vstack([held_out, deployed]), sizes[:, None], level)
     if len(held_out) == 1:
         return bool((low.max(axis=0) <= high.min(axis=0)).all())
     from scipy import optimize  # slow to load
@@ -138,7 +140,7 @@ def fits_some_mixture(held_out: Ints, deployed: Ints, sizes: Ints, *, level: flo
     return bool(found.status != infeasible)
 
 
-def _intervals(events: Ints, rows: Ints, level: float) -> Floats:
+def rate_intervals(events: Ints, rows: Ints, level: float) -> Floats:
     """Clopper–Pearson bounds from below and above. Half the level covers their rounding."""
 
     def floor(events: Ints) -> Floats:
@@ -150,5 +152,5 @@ def _intervals(events: Ints, rows: Ints, level: float) -> Floats:
 
 def _variances(events: Ints, rows: Ints, level: float) -> Floats:
     """At least the variance of one row's event."""
-    widest = np.clip(0.5, *_intervals(events, rows, level))
+    widest = np.clip(0.5, *rate_intervals(events, rows, level))
     return np.asarray(widest * (1 - widest) + ROUNDING)
