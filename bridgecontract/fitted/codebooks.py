@@ -18,6 +18,7 @@ from bridgecontract.fitted.estimators.kmeans import codebook_of
 from bridgecontract.fitted.estimators.unwrap import unwrap
 from bridgecontract.fitted.outputs import model_digest
 from bridgecontract.heldout.calls.predictions import chunk_of
+from bridgecontract.heldout.combinations import CODEBOOKS
 from bridgecontract.heldout.guards.training import columns_of
 from bridgecontract.heldout.measurements import HeldOut
 from bridgecontract.heldout.readers.arrays import Arrays
@@ -56,10 +57,8 @@ def certify_codebook(
         isinstance(comparator, str) and fold(comparator) == BEST_IN_CLASS
     )
     require(against_best, 'k-means is compared with "best-in-class" only: leave out comparator=')
-    for name in ("target", "counts", "clusters"):
-        require(
-            name not in options, f"k-means takes no {name}=, only one independent row at a time"
-        )
+    require("target" not in options, "k-means takes no target=: its loss is the squared distance")
+    CODEBOOKS.require_takes(options)
     inputs = _inputs(holdout)
     inner = unwrap(model, inputs, training=False)
     if not isinstance(inner.estimator, KMeans | MiniBatchKMeans):

@@ -99,6 +99,11 @@ CANDIDATES = Feature(
     "weight, so it cannot go with {}",
     "choose the model on other rows and certify it alone",
 )
+CODEBOOKS = Feature(
+    {*_DEPLOYMENT, "method", "stopping"},
+    "k-means takes no {}, only one independent row at a time",
+    "certify a plain random sample",
+)
 
 
 def require_combinable(request: Request) -> None:

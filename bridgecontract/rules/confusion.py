@@ -24,7 +24,6 @@ from bridgecontract.records.evidence.confusion import (
     HeldOutWeightedMeans,
     MeansPart,
 )
-from bridgecontract.rules import statistics  # noqa: F401  It holds the rule that reads a figure.
 from bridgecontract.rules.averages import Average
 from bridgecontract.rules.figures import Figure, figure_of
 from bridgecontract.rules.strata import sample_of

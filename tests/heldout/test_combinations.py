@@ -9,10 +9,11 @@ from bridgecontract.heldout.combinations import (
     BEST_OF_MANY,
     BY_KEYWORD,
     CANDIDATES,
+    CODEBOOKS,
     REGRET_FROM_ROWS,
 )
 
-FEATURES = [*BY_KEYWORD.values(), BEST_OF_MANY, CANDIDATES, REGRET_FROM_ROWS]
+FEATURES = [*BY_KEYWORD.values(), BEST_OF_MANY, CANDIDATES, CODEBOOKS, REGRET_FROM_ROWS]
 
 
 @pytest.mark.parametrize("feature", FEATURES)
