@@ -14,8 +14,9 @@ from bridgecontract.base.rounding import delta_of
 from bridgecontract.bounds.mean.binomial import rate_upper
 from bridgecontract.bounds.mean.gaffke import dirichlet_upper
 from bridgecontract.bounds.mean.sample import MAX_ROWS, Sample
-from bridgecontract.bounds.roots import last_safe
+from bridgecontract.bounds.roots import first_safe
 
+_FACTOR_STEPS = 2**11
 MAX_FACTOR = 1e6
 MAX_FORECAST = 10**12
 
@@ -101,17 +102,25 @@ def rows_to_settle(bound_at: Callable[[float], float], *, limit: float) -> float
 
     None if a million times the rows would not do.
     """
-    if bound_at(1.0) <= limit:
+    if (today := bound_at(1.0)) <= limit:
         return 1.0
-    if not bound_at(MAX_FACTOR) <= limit:
+    if not (floor := bound_at(MAX_FACTOR)) <= limit:
         return None
-    exponent = last_safe(
-        lambda power: bound_at(MAX_FACTOR**power) <= limit,
-        safe=1.0,
-        unsafe=0.0,
-        precision=math.log(1.01, MAX_FACTOR),
+
+    def excess(bound: float) -> float:
+        """The distance from the floor falls about as a root of the rows, so this is near a line."""
+        ratio = max(bound - floor, 1e-300) / max(limit - floor, 1e-300)
+        size = min(abs(math.log(max(ratio, 1e-300))), 1e3)
+        return -size if bound <= limit else max(1e-300, size)
+
+    slope = -math.log(MAX_FACTOR) / _FACTOR_STEPS / 2
+    steps = first_safe(
+        lambda step: excess(bound_at(MAX_FACTOR ** (step / _FACTOR_STEPS))),
+        last=_FACTOR_STEPS,
+        guess=-excess(today) / slope,
+        slope=slope,
     )
-    return float(MAX_FACTOR**exponent)
+    return float(MAX_FACTOR ** (steps / _FACTOR_STEPS))
 
 
 def scaled(sample: Sample, factor: float) -> Sample:
