@@ -117,7 +117,7 @@ def test_the_factor_from_inversion(shape, sign):
 
 
 def test_exact_coverage_where_inversion_gives_the_bound(monkeypatch):
-    sizes, shares = (10, 10, 10), (1 / 3,) * 3
+    sizes, shares = (12, 12, 12), (1 / 3,) * 3
     limits, delta = share_set(fixed(*shares)), 0.3
     outcomes = np.array(list(itertools.product(*(range(n + 1) for n in sizes))))
     keys = [tuple(sorted(each)) for each in outcomes.tolist()]
