@@ -80,7 +80,7 @@ def test_a_renewal_on_the_same_rows_is_the_same_contract(name):
 
 
 @pytest.mark.parametrize("call", CALLS)
-@pytest.mark.parametrize("value", ["word", 0.5, [1, 2], np.zeros(3), object()], ids=repr)
+@pytest.mark.parametrize("value", ["word", 0.5, [1, 2], np.zeros(3), object()])
 def test_no_keyword_of_any_call_is_lost(call, value):
     """It reads the signatures, so it covers keywords that are added later."""
     parameters = inspect.signature(getattr(bc, call)).parameters
