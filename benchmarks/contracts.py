@@ -28,7 +28,7 @@ def predictions(rows, seed=0):
 
 
 def typical(labels, scores, **keywords):
-    return bc.certify_predictions(labels, scores, target=COSTS, shift=SHIFT, limit=1, **keywords)
+    return bc.certify_predictions(labels, scores, target=COSTS, shift=SHIFT, limit=0.9, **keywords)
 
 
 def python(*arguments):
@@ -54,7 +54,7 @@ def subgroups():
     groups = names[np.random.default_rng(1).integers(0, 1000, 10**6)]
     frame = pd.DataFrame({"group": groups, "error": labels != (scores >= 0.5)})
     for name, target in (("error rate", None), ("costs", COSTS)):
-        keywords = {"groups": frame["group"], "target": target, "shift": bc.NoShift(), "limit": 1}
+        keywords = {"groups": frame["group"], "target": target, "shift": bc.NoShift(), "limit": 0.9}
         ours, peer = in_turn(
             lambda k=keywords: bc.certify_predictions(labels, scores, **k).evaluate(),
             lambda: frame.groupby("group")["error"].mean(),
