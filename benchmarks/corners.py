@@ -52,6 +52,9 @@ def cases(rows: int) -> Iterator[tuple[str, Callable[[], object]]]:
         versus = {"comparator": "incumbent", "at_least": -0.1} if compared else {"at_least": 0.5}
         options = {"claims": [bc.Claim(metric, **versus)], "comparator": old if compared else None}
         yield f"{metric}{', compared' * compared}", partial(certify, groups=groups, **options)
+        gap = bc.Claim(metric, comparator=versus.get("comparator"), gap_across="a", at_most=0.3)
+        options |= {"claims": [gap], "groups": {"a": groups}, "shift": bc.NoShift()}
+        yield f"gap in {metric}{', compared' * compared}", partial(certify, **options)
 
     gold = np.where(rng.random(rows) < 0.05, labels, np.nan)
     attributes = {"a": groups, "b": rng.integers(3, size=rows)}

@@ -45,6 +45,15 @@ class Grouping:
     def role(self, attribute: str | None) -> str:
         return f"{GROUPS}[{attribute}]" if self.several else GROUPS
 
+    def matching(self, given: Any, keyword: str) -> Any:
+        """The one attribute's column for other rows, given in any form that `of` takes."""
+        ours, theirs = next(iter(self.columns)), self.of(given).columns
+        require(
+            len(theirs) == 1 or ours in theirs,
+            f"{keyword} holds the columns {list(theirs)}. Pass the one that groups= holds",
+        )
+        return theirs[ours] if ours in theirs else next(iter(theirs.values()))
+
     def names_within(self, attribute: str | None, names: list[str]) -> list[str]:
         """The declared groups of one attribute. Among several, each is written as "sex=f"."""
         if not self.several:

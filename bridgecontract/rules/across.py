@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, product
+from typing import Self
 
 from bridgecontract.base.errors import require
 from bridgecontract.base.rounding import add_up, pad_down, pad_up, split_delta
@@ -42,6 +43,11 @@ class Across(DirectView):
 
     groups_under: Callable[[PopulationSet | None], Groups]
     selected_from: int | None
+    is_kept_by: Callable[[PopulationSet], bool] = lambda populations: False
+    """Whether a shift leaves every group's value as it is."""
+
+    def under(self, populations: PopulationSet) -> Self:
+        return self if self.is_kept_by(populations) else super().under(populations)
 
     @cached_property
     def reading(self) -> Reading:

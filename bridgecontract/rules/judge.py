@@ -94,12 +94,12 @@ class _JudgedView(StatisticView):
 
     def under(self, populations: PopulationSet) -> Self:
         moves = isinstance(populations, SubgroupMix) or ball_of(populations)
-        if moves and not self._is_kept_by(populations):
+        if moves and not self.is_kept_by(populations):
             return replace(self, populations=populations)
         return super().under(populations)
 
     def groups_under(self, populations: PopulationSet | None) -> Groups:
-        if populations and not self._is_kept_by(populations) and (ball := ball_of(populations)):
+        if populations and not self.is_kept_by(populations) and (ball := ball_of(populations)):
             figures = super().groups_under(None).figures.items()
             return Groups({name: self._ranging(f, name, ball) for name, f in figures}, vary=True)
         groups = super().groups_under(populations)

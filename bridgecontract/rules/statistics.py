@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 from bridgecontract.base.errors import require
@@ -52,17 +52,19 @@ def statistic_links(
         )
     parts = {part.group: part for part in evidence.parts}
 
-    def read(query: Query) -> Reading:
+    @cache  # A page asks about dozens of shifts, and those that are carried change nothing.
+    def read(claim: Claim, row_factor: float) -> Reading:
+        query = Query(context.contract, claim, lambda: None, row_factor)
         view = view_of(context, query, evidence, parts)
-        if query.claim.across:
-            return Across(context, query, view.groups_under, evidence.selected_from).reading
-        return view.reading
+        if not claim.across:
+            return view.reading
+        across = Across(context, query, view.groups_under, evidence.selected_from, view.is_kept_by)
+        return across.reading
 
     def overall() -> float:
-        claim = Claim.about(context.span.topic, at_most=1)
-        return read(Query(context.contract, claim, lambda: None)).upper
+        return read(Claim.about(context.span.topic, at_most=1), 1.0).upper
 
-    return [direct_link(context, read, overall)]
+    return [direct_link(context, lambda query: read(query.claim, query.row_factor), overall)]
 
 
 @dataclass(frozen=True)
@@ -102,9 +104,9 @@ class StatisticView(DirectView):
 
     def is_within(self, limit: float, group: str, populations: PopulationSet) -> bool:
         figure = self._figures.get(group)
-        return figure is not None and self._is_kept_by(populations) and self._upper(figure) <= limit
+        return figure is not None and self.is_kept_by(populations) and self._upper(figure) <= limit
 
-    def _is_kept_by(self, populations: PopulationSet) -> bool:
+    def is_kept_by(self, populations: PopulationSet) -> bool:
         if isinstance(populations, LabelShift):
             return self.claim.topic.metric.survives_label_shift
         if isinstance(populations, SubgroupMix):
@@ -113,7 +115,7 @@ class StatisticView(DirectView):
         return isinstance(populations, NoShift) or (ball is not None and is_single_law(ball))
 
     def under(self, populations: PopulationSet) -> Self:
-        if self._is_kept_by(populations):
+        if self.is_kept_by(populations):
             return self
         raise not_carried(
             f"The {self.claim.topic.metric.noun} can change under this kind of shift, and no rule "

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
@@ -85,6 +86,17 @@ def test_a_group_that_only_deployment_has_counts_at_its_worst():
     live = np.where(np.arange(20_000) < 4000, "new", LIVE_G)
     contract = bc.certify_losses(losses, groups=G, shift=bc.SubgroupMix(), deployment_groups=live)
     assert 0.2 < contract.evaluate().bound < 0.22
+
+
+def test_deployment_groups_take_the_forms_that_groups_take():
+    def bound(live):
+        keywords = {"groups": {"region": G}, "shift": bc.SubgroupMix(), "deployment_groups": live}
+        return bc.certify_predictions(Y, P, **keywords).evaluate().bound
+
+    frame = pd.DataFrame({"other": LIVE_Y, "region": LIVE_G})
+    assert bound({"region": LIVE_G}) == bound(frame) == bound(LIVE_G) != bound(LIVE_Y)
+    with pytest.raises(bc.InputError, match="holds the columns"):
+        bound(frame.rename(columns=str.upper))
 
 
 def test_bins_mix_within_a_group_and_are_no_classes():

@@ -15,6 +15,7 @@ from bridgecontract.heldout.batch import Batch, counts_of
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.columns import Categories, categories_of
 from bridgecontract.heldout.counting import Parts
+from bridgecontract.heldout.grouping import GROUPS
 from bridgecontract.heldout.plan import Plan
 from bridgecontract.heldout.readers.arrays import Arrays, cells_of, headings_of, require_aligned
 from bridgecontract.heldout.readers.tables import open_table
@@ -35,7 +36,7 @@ from bridgecontract.records.evidence.shift import (
 from bridgecontract.records.keywords import Options
 from bridgecontract.records.reading import TableReading
 
-KEYWORDS = {SCORES: "deployment_scores", "groups": "deployment_groups"}
+KEYWORDS = {SCORES: "deployment_scores", GROUPS: "deployment_groups"}
 """The keyword that gives each of deployment's columns, by role."""
 
 OTHER_GROUPS = "(any other group)"
@@ -76,7 +77,7 @@ class DeploymentRows:
         self.shift, self._by_group = shift, isinstance(shift, SubgroupMix)
         require(shift.measured_by in options, f"{shift.noun} is measured by {shift.measured_by}=")
         require(
-            self._by_group or (KEYWORDS["groups"] not in options and not selected),
+            self._by_group or (KEYWORDS[GROUPS] not in options and not selected),
             f"{shift.noun} is measured by deployment_scores= alone, for one model that was chosen "
             "before these rows were seen",
         )
@@ -182,7 +183,7 @@ def with_deployment_outputs(request: Request, outputs: Mapping[str, Any]) -> Req
     """The request, with what a model made of deployment's inputs, by role."""
     options: dict[str, Any] = dict(request.options)
     require(KEYWORDS[SCORES] not in options, "give deployment_inputs= or deployment_scores=")
-    groups = {"groups": options[KEYWORDS["groups"]]} if KEYWORDS["groups"] in options else {}
+    groups = {GROUPS: options[KEYWORDS[GROUPS]]} if KEYWORDS[GROUPS] in options else {}
     called = KEYWORDS | dict.fromkeys(outputs, "the model's output on deployment_inputs")
     options[KEYWORDS[SCORES]] = _opened({**outputs, **groups}, request, called)
     return replace(request, options=cast(Options, options))
@@ -190,6 +191,8 @@ def with_deployment_outputs(request: Request, outputs: Mapping[str, Any]) -> Req
 
 def _opened(columns: Mapping[str, Any], request: Request, called: Mapping[str, str]) -> _Opened:
     """Deployment's columns that are in memory, by role. `called` names each in messages."""
+    if GROUPS in columns:
+        columns = {**columns, GROUPS: request.grouping.matching(columns[GROUPS], called[GROUPS])}
     require_aligned({called.get(role, role): values for role, values in columns.items()})
     ours, theirs = request.scorers[0].headings, headings_of(columns.get(SCORES))
     require(
