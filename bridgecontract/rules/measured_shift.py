@@ -75,7 +75,15 @@ class Measured:
         return replace(self.context, span=span.replace(confidence=confidence))
 
     def require_consistent(self) -> None:
-        """Withdraw the span if no shift of its kind could have given the deployment rows."""
+        """Withdraw the span if its rows chose the model, or no such shift could give them."""
+        evidence = (each.evidence for each in self.context.contract.measurements)
+        chose = any(getattr(each, "selected_from", None) for each in evidence)
+        if chose and not isinstance(self.evidence.declared, SubgroupMix):
+            raise Withdrawn(
+                "not-fixed-in-advance",
+                "The rows chose the model whose outputs measure the shift.",
+                "Declare the size of the shift, or certify that model alone on fresh rows.",
+            )
         if self.mixture and not all(self._tests()):
             raise self._refuted()
 
@@ -148,7 +156,7 @@ class Measured:
             return None
         table = _values(claim.topic.metric, self.context.decision, classes)
         counts = np.rint(self._held_out * query.row_factor).astype(np.int64)
-        if table is None or rows.evidence.selected_from or not suits_cuts(counts):
+        if table is None or not suits_cuts(counts):
             return None
         table = table if claim.side == "upper" else -table
         # Where the two differ, the measurement counts something that this table does not.

@@ -80,6 +80,26 @@ def test_rows_that_contradict_the_kind_withdraw_the_span(options):
     assert "shift-refuted" in [gap.code for gap in result.gaps]
 
 
+@pytest.mark.parametrize(
+    ("options", "verdict"),
+    [
+        ({}, "reference-bounded"),
+        ({"shift": bc.ScoreMix(), "deployment_scores": P[:3000]}, "reference-bounded"),
+        (
+            {"shift": bc.SubgroupMix(), "groups": G, "deployment_groups": LIVE_G}
+            | {"deployment_scores": None},
+            "certified",
+        ),
+    ],
+)
+def test_a_model_that_the_rows_chose_measures_no_shift(options, verdict):
+    contract = measured(**options)
+    [own] = contract.measurements
+    chosen = own.replace(evidence=own.evidence.replace(selected_from=1000))
+    assert contract.evaluate().verdict == "certified"
+    assert contract.replace(measurements=[chosen]).evaluate().verdict == verdict
+
+
 def test_a_group_that_only_deployment_has_counts_at_its_worst():
     losses = np.zeros(4000)
     live = np.where(np.arange(20_000) < 4000, "new", LIVE_G)
