@@ -7,9 +7,11 @@ import numpy as np
 
 import bridgecontract as bc
 from benchmarks.audit.cases import Sampled, Trial, unless
-from benchmarks.audit.faults import Patch, instead, scaled
+from benchmarks.audit.faults import Patch, after, instead, scaled
 from benchmarks.audit.held_out import COSTS, MATRIX, REGRET, THREE_CLASSES
 from benchmarks.audit.studies import SAMPLED_DELTA, Population, Study, compares
+from bridgecontract.bounds.shift.many_classes import Cuts
+from bridgecontract.bounds.strata.shares import share_set
 
 _group, _label, _level, _rival = np.array(list(itertools.product(*map(range, (2, 2, 4, 2))))).T
 _SCORES = np.array([0.12, 0.36, 0.62, 0.88])[_level] + 0.05 * _rival
@@ -127,12 +129,31 @@ def _watched_limit(rng) -> Trial:
     return Trial([unless(monitor.alarm)], frozenset(["Monitor"]))
 
 
+_CONFUSED = np.array([[0.7, 0.2, 0.1], [0.4, 0.35, 0.25], [0.15, 0.2, 0.65]])
+
+
+def _aimed_cut(rng) -> Trial:
+    """All cuts hold at once, so this one may face the true shares."""
+    shares = np.array([0.3, 0.3, 0.4])
+    held_out = rng.multinomial([9000, 5000, 6000], _CONFUSED)
+    deployed = rng.multinomial(200_000, shares @ _CONFUSED)
+    seen = held_out / held_out.sum(axis=1, keepdims=True)
+    error = shares @ seen - deployed / deployed.sum()
+    cuts = Cuts(held_out, deployed, delta=0.009, delta_for_laws=0.001)
+    cut = cuts.facing(seen @ error, share_set([(s - 0.25, s + 0.25) for s in shares]))
+    return Trial([cut.limit - cut.normal @ shares])
+
+
 _LABEL_SHIFT = MOVED["label shift"]
 _THREE = Moved(bc.LabelShift(), THREE_CLASSES, THREE_CLASSES.outputs, 1.0 + THREE_CLASSES.labels)
 _true, _chosen = np.indices((8, 8)).reshape(2, -1)
 _cells = np.where(_true == _chosen, 20.0 + 10 * _true, 1 + (_chosen == 0))
 _EIGHT = Moved(
     bc.LabelShift(), Population(_cells / _cells.sum(), _chosen, labels=_true), _chosen, 8.0 - _true
+)
+_kind, _guess = np.indices((3, 3)).reshape(2, -1)
+_WEAK = Moved(
+    bc.LabelShift(), Population(_CONFUSED.ravel() / 3, _guess, labels=_kind), _guess, 1.0 + _kind
 )
 CASES = [
     *(case for name, moved in MOVED.items() for case in _cases_of(name, moved)),
@@ -144,6 +165,19 @@ CASES = [
     ),
     _THREE.sampled("label shift: three classes", n=20_000, trials=120, target=MATRIX),
     _EIGHT.sampled("label shift: eight classes", n=20_000, trials=120, claims=[bc.Claim("risk")]),
+    _WEAK.sampled("label shift: a weak model", n=10_000, trials=120, claims=[bc.Claim("risk")]),
+    Sampled(
+        "measured label shift: a cut that faces the true shares",
+        _aimed_cut,
+        trials=6000,
+        quick_trials=400,
+        delta=0.01,
+        fault=Patch(
+            "deployment does not pay what the classes hand over",
+            "bounds.shift.many_classes:Cuts._costs",
+            after(lambda costs: costs * [1, 1, 1, 0]),
+        ),
+    ),
     Sampled(
         "score mix: declared shares",
         _declared_bins,

@@ -89,8 +89,10 @@ class Cuts:
         average over a fixed normal law of g. Where that average is at most 1/delta, Donsker and
         Varadhan's inequality gives E e <= ln(1/delta) + KL + E Λ for every other normal law at
         once. A row's part of Λ is at most the mean of exp(y) - 1 - y, where y is its term less any
-        constant. That is taken at the worst law of the actions within Clopper–Pearson bounds. It
-        is convex in the class's share, and so lies under its chord.
+        constant. Deployment's law of actions is the classes' mixed by π, so for any h by action,
+        taking π_k·E_k h from each class k and adding deployment's E h leaves the sum as it is.
+        The rows may thus choose h. Each part is then taken at the worst law of the actions within
+        Clopper–Pearson bounds. It is convex in the class's share, and so lies under its chord.
     Assumed: independent rows; each class keeps its law, and has held-out rows.
     """
 
@@ -105,7 +107,7 @@ class Cuts:
         self._inverse = np.linalg.pinv(self._seen[:-1], rcond=1e-3)
         self._surprise = pad_up(-math.log(delta))
         # The fixed law has this precision on the g that sum to 0. Only the sizes decide it.
-        noise = (1 / self._rows[-1] + 0.25 / self._rows[:-1].sum()) / classes
+        noise = (1 / self._rows[-1] + 1 / self._rows[:-1].sum()) / classes
         self._precision = noise / (1 + 2.5 * self._surprise / (classes - 1))
         self._distances = 1 - 2 * self._seen + (self._seen**2).sum(axis=1, keepdims=True)
 
@@ -159,18 +161,26 @@ class Cuts:
         exponents = terms + weights**2 * blur * self._distances / 2
         if exponents.max() > GREATEST_EXPONENT:
             return None
-        costs = self._rows * np.array(
-            [
-                list(map(ShareSet.largest_mean, self._laws, end))
-                for end in np.expm1(exponents) - terms
-            ]
-        )
+        costs = self._costs(np.expm1(exponents) - terms, weights)
         slopes = (costs[1] - costs[0])[:-1] / np.maximum(ends[1] - ends[0], ROUNDING)
         means = self._seen @ bets
         limit = means[-1] + self._budget(blur) + self._precision * bets @ bets / 2 + costs[0, -1]
         limit += (costs[:, :-1] - slopes * ends).max(axis=0).sum()
-        size = len(bets) * abs(bets).max() + costs.sum() + abs(slopes).sum() + abs(limit)
+        size = len(bets) * abs(bets).max() + abs(costs).sum() + abs(slopes).sum() + abs(limit)
         return Cut(means[:-1] - slopes, float(limit + ROUNDING * size))
+
+    def _costs(self, by_action: Floats, weights: Floats) -> Floats:
+        """The parts of E Λ, by end of the shares and then by class, with deployment last.
+
+        h is what the classes pay for an action, per deployment row that takes it. Their worst laws
+        then matter only as far as they pay unlike amounts.
+        """
+        counts = (self._rows[:, None] * self._seen)[:-1]
+        paid, taken = ((each[:, :-1] * counts).sum(axis=(0, 1)) for each in (by_action, weights))
+        moved = weights * paid / np.maximum(taken, ROUNDING)
+        padded = by_action - moved + ROUNDING * abs(moved).max(axis=2, keepdims=True)
+        worst = [list(map(ShareSet.largest_mean, self._laws, end)) for end in padded]
+        return np.asarray(self._rows * worst)
 
     def _budget(self, blur: float) -> float:
         """ln(1/delta), and the part of KL that the variance gives."""

@@ -14,6 +14,7 @@ from bridgecontract.bounds.strata.shares import share_set
 from tests.bounds.shift_oracles import binary
 
 LAWS = np.array([[0.9, 0.07, 0.03], [0.2, 0.6, 0.2], [0.02, 0.08, 0.9]])
+WEAK = np.array([[0.9, 0.05, 0.05], [0.48, 0.16, 0.36], [0.15, 0.09, 0.76]])
 SHARES, ANY = np.array([0.2, 0.3, 0.5]), [(0.0, 1.0)] * 3
 
 
@@ -22,10 +23,11 @@ def outcomes(n):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_a_cut_covers_the_exact_cumulant(seed):
+@pytest.mark.parametrize(("by_class", "live"), [(LAWS, 400), (WEAK, 10**6)], ids=["good", "weak"])
+def test_a_cut_covers_the_exact_cumulant(seed, by_class, live):
     """The normal law is integrated by quadrature, and each cumulant is that of the true law."""
-    rng, sizes = np.random.default_rng(seed), np.array([60, 200, 900, 400])
-    laws = np.vstack([LAWS, SHARES @ LAWS])
+    rng, sizes = np.random.default_rng(seed), np.array([60, 200, 900, live])
+    laws = np.vstack([by_class, SHARES @ by_class])
     counts = rng.multinomial(sizes, laws)
     cuts = Cuts(counts[:3], counts[3], delta=0.05, delta_for_laws=0.01)
     bets, blur = 30 * rng.normal(size=3), 200 * rng.random()
@@ -84,6 +86,14 @@ def test_it_beats_the_worst_shares_in_their_ranges(classes):
     boxed = mixture_upper([binary(500 - k, 500) for k in held_out.diagonal()], ranges, delta=0.045)
     cut = shifted_mean_upper(held_out, deployed, 1 - np.eye(classes), ranges, delta=0.045)
     assert 1 - right.mean() < cut < boxed
+
+
+def test_classes_that_are_often_confused_do_not_each_pay_for_their_worst_law():
+    """If each did, the bound would be 0.52."""
+    shares, sizes = np.array([0.44, 0.17, 0.39]), np.array([[2750], [1050], [1200]])
+    held_out, deployed = (np.rint(x).astype(int) for x in (sizes * WEAK, 20_000 * shares @ WEAK))
+    bound = shifted_mean_upper(held_out, deployed, 1 - np.eye(3), ANY, delta=0.045)
+    assert 1 - shares @ WEAK.diagonal() < bound < 0.48
 
 
 @settings(max_examples=30, deadline=None)
