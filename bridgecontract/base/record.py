@@ -18,12 +18,12 @@ from pydantic import (
 )
 
 from bridgecontract.base.errors import InputError, require
+from bridgecontract.base.rounding import MAX_MAGNITUDE
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
 MAX_COUNT = 2**53
-MAX_MAGNITUDE = 1e100
 ERRORS_SHOWN = 10
 FIELDS_HEADING = "\n\nArgs:\n"
 

@@ -13,6 +13,8 @@ from bridgecontract.base.errors import require
 
 EPSILON = 2.0**-52
 MARGIN = 16 * EPSILON
+MAX_MAGNITUDE = 1e100
+"""The limit on numbers from users, so that their squares and sums stay finite."""
 
 
 def pad_up(value: float, *, scale: float = 0.0) -> float:

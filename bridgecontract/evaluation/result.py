@@ -141,11 +141,6 @@ class ClaimResult:
     def _observed_term(self) -> "Term | None":
         return next((term for term in self.terms if term.name == "observed"), None)
 
-    @property
-    def dominant_term(self) -> "Term | None":
-        """The largest part of the bound."""
-        return max(self.terms, key=lambda term: term.share, default=None)
-
     def meets(self, required: Verdict) -> bool:
         """Whether the verdict is strong enough, any limit is met and the bound is not vacuous.
 

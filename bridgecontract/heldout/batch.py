@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bridgecontract.base.arrays import Bools, Floats, Ints
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import MAX_MAGNITUDE
+from bridgecontract.base.rounding import MAX_MAGNITUDE
 from bridgecontract.bounds.mean.sample import MAX_ROWS
 from bridgecontract.heldout.columns import (
     Categories,

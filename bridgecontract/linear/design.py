@@ -202,8 +202,8 @@ def is_sparse(matrix: Any) -> bool:
     return bool(sparse.issparse(matrix))
 
 
-def as_dense(matrix: Any) -> Any:
-    return matrix.toarray() if is_sparse(matrix) else matrix
+def as_dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
 
 
 def as_matrix(X: Any) -> Any:

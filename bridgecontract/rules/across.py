@@ -35,6 +35,8 @@ class Groups:
     vary: bool = False
     """Whether the figures range over a set. Their extremes may then never occur together, and
     their bounds may lean on each other's rows. Otherwise each rests on its own group's alone."""
+    row_factor: float = 1.0
+    """For a forecast that the figures do not yet allow for: how many times the rows to assume."""
 
 
 @dataclass(frozen=True)
@@ -113,7 +115,7 @@ class Across(DirectView):
             claim.across != "ratio" or claim.topic.outcomes(self.context.decision).low >= 0,
             "a ratio needs a metric that cannot be negative. Claim a gap instead",
         )
-        figure = combine(self._groups)
+        figure = combine(self._groups).forecast(self._groups.row_factor)
         return figure.negated() if claim.side == "lower" else figure
 
     @cached_property

@@ -1,5 +1,6 @@
 """From one stored part of the rows to the estimate and bounds of a metric that is no mean."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, singledispatch
@@ -57,6 +58,17 @@ class Figure:
             None if first is None or second is None else first - second,
             lambda delta: -fraction_difference_upper(theirs, ours, counts, delta=delta),
             partial(fraction_difference_upper, ours, theirs, counts),
+        )
+
+    def forecast(self, row_factor: float) -> "Figure":
+        """A guess at it with that many times the rows, whose root divides the slack. No bound."""
+        if row_factor == 1 or (seen := self.estimate) is None:
+            return self
+        root = math.sqrt(row_factor)
+        return Figure(
+            seen,
+            lambda delta: seen + (self.lower(delta=delta) - seen) / root,
+            lambda delta: seen + (self.upper(delta=delta) - seen) / root,
         )
 
     def negated(self) -> "Figure":

@@ -1,6 +1,5 @@
 """The direct route for metrics that are no mean: their groups, and the shifts that keep them."""
 
-import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Self
@@ -135,19 +134,17 @@ class StatisticView(DirectView):
                 "Certify again with this claim.",
             )
         # Turning a second time gives the metric itself back.
-        return Groups({name: view._turned(view._figure(name)) for name in self._groups})
+        figures = {name: view._turned(view._figure(name)) for name in self._groups}
+        return Groups(figures, row_factor=self.query.row_factor)
 
     @property
     def _groups(self) -> list[str]:
         return [*filter(None, self.parts), *(self.evidence.withheld or ())]
 
     def _upper(self, figure: Figure) -> float:
-        upper = min(figure.upper(delta=self._per_candidate), self._unknown.upper(self.delta))
-        if figure.estimate is None:
-            return upper
-        if (factor := self.query.row_factor) != 1:  # In a forecast, slack falls as its root.
-            return figure.estimate + (upper - figure.estimate) / math.sqrt(factor)
-        return max(upper, figure.estimate)
+        upper = figure.forecast(self.query.row_factor).upper(delta=self._per_candidate)
+        upper = min(upper, self._unknown.upper(self.delta))
+        return upper if figure.estimate is None else max(upper, figure.estimate)
 
     @property
     def _per_candidate(self) -> float:

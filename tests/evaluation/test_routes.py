@@ -22,6 +22,10 @@ SPANS = ["optimization", "estimation", "calibration", "approximation"]
 LINEAR_BRIDGE = {"rule": "stated-linear/1", "slope": 3, "source": "proof"}
 
 
+def largest_term(result):
+    return max(result.claims[0].terms, key=lambda term: term.share).name
+
+
 def logistic_psi(excess):
     def divergence(p):
         return p * mpmath.log(2 * p) + (1 - p) * mpmath.log(2 * (1 - p))
@@ -80,7 +84,7 @@ def test_the_error_ledger_keeps_each_term_apart_and_adds_up():
     assert [terms[name].value for name in ("optimization", "estimation")] == [0.001, 0.008]
     assert sum(term.amount for term in terms.values()) == pytest.approx(result.bound)
     assert sum(term.share for term in terms.values()) == pytest.approx(1)
-    assert result.claims[0].dominant_term.name == "estimation"
+    assert largest_term(result) == "estimation"
 
 
 @pytest.mark.parametrize("contract", [bayes_five_link, in_class_five_link])
@@ -108,7 +112,7 @@ def test_regret_is_capped_by_a_risk_that_the_contract_claims_too():
     result = evaluate(bayes_five_link(**parts))
     assert result.bound == result.claims[1].bound < logistic_psi(0.01)
     assert sum(term.amount for term in result.error_ledger) == pytest.approx(result.bound)
-    assert (result.confidence, result.claims[0].dominant_term.name) == (0.92, "estimation")
+    assert (result.confidence, largest_term(result)) == (0.92, "estimation")
     assert evaluate(bayes_five_link(**parts, approximation=None)).bound is None
 
 

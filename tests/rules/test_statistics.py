@@ -1,8 +1,9 @@
-"""Metrics that are no mean, under the shifts that leave them as they are."""
+"""Metrics that are no mean, across groups."""
 
 from unittest import mock
 
 import numpy as np
+import pytest
 
 import bridgecontract as bc
 from bridgecontract.rules import figures
@@ -24,3 +25,19 @@ def test_a_page_bounds_each_group_no_more_often_than_an_evaluation_does():
         assert "<svg" in result.report("html")
     assert result.passed
     assert 0 < bound.call_count <= 2 * once
+
+
+@pytest.mark.parametrize("metric", ["auc", "balanced-accuracy", "macro-f1"])
+def test_the_rows_forecast_for_a_gap_settle_it(metric):
+    rng = np.random.default_rng(0)
+    scores = rng.random(1500)
+    labels, ages = rng.random(1500) < scores, rng.integers(3, size=1500)
+
+    def certified(times):
+        claims = [bc.Claim(metric, gap_across="age", at_most=0.06)]
+        counts = np.full(1500, times)
+        return bc.certify_predictions(labels, scores, groups=ages, counts=counts, claims=claims)
+
+    times = 1 + certified(1).forecast_rows() / 1500
+    assert certified(int(times / 2)).evaluate().claims[0].status == "undecided"
+    assert certified(int(times * 1.5)).evaluate().claims[0].status == "met"

@@ -15,10 +15,11 @@ from bridgecontract.bounds.kmeans.blocks import (
 )
 from bridgecontract.bounds.kmeans.confidence import subsample_floor
 from bridgecontract.bounds.kmeans.line import line_floor
-from bridgecontract.bounds.kmeans.points import Assignment, Points, assign, dense
+from bridgecontract.bounds.kmeans.points import Assignment, Points, assign
 from bridgecontract.bounds.kmeans.progress import Track, untracked
 from bridgecontract.bounds.kmeans.relaxation import relaxation_floor, tracked_rank
 from bridgecontract.bounds.kmeans.spectral import axis_floor, spectral_floor, spectrum_of
+from bridgecontract.linear.design import as_dense
 
 Method = Literal["zero", "line", "spectral", "axis", "relaxation", "blocks", "subsamples"]
 
@@ -78,7 +79,7 @@ def inertia_bounds(
     if len(points) <= clusters or objective == 0:
         return bounds
     if points.width == 1:
-        values = dense(points.rows)[:, 0]
+        values = as_dense(points.rows)[:, 0]
         floor = line_floor(values, points.weights, clusters=clusters, track=track)
         return bounds.raised_to(floor, "line")
     if min(points.rows.shape) <= MOST_SPECTRAL_SIDE:

@@ -9,6 +9,7 @@ from scipy import sparse
 from bridgecontract.base.arrays import Floats, Ints, finite_floats, refuse_rows
 from bridgecontract.base.errors import InputError, require
 from bridgecontract.base.rounding import EPSILON
+from bridgecontract.linear.design import as_dense, is_sparse
 
 LARGEST_COORDINATE = 1e100
 _CELLS_PER_CHUNK = 2**20
@@ -109,7 +110,7 @@ def assign(rows: Any, centers: Floats) -> Assignment:
 def distances_lower(points: Points) -> Floats:
     """All pairwise squared distances, each rounded down."""
     rows = points.near_origin()
-    products = dense(rows @ rows.T)
+    products = as_dense(rows @ rows.T)
     norms = products.diagonal() * (1 - 2 * (points.width + 8) * EPSILON)
     return np.asarray(np.maximum(np.add.outer(norms, norms) - 2 * products, 0))
 
@@ -118,11 +119,3 @@ def squared_norms(rows: Any) -> Floats:
     if is_sparse(rows):
         return np.asarray(rows.multiply(rows).sum(axis=1))
     return np.asarray(np.einsum("ij,ij->i", rows, rows))
-
-
-def is_sparse(matrix: Any) -> bool:
-    return sparse.issparse(matrix)
-
-
-def dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)

@@ -8,8 +8,9 @@ from scipy import sparse
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.rounding import pad_down
 from bridgecontract.bounds.kmeans.line import line_floor
-from bridgecontract.bounds.kmeans.points import Points, dense
+from bridgecontract.bounds.kmeans.points import Points
 from bridgecontract.bounds.kmeans.progress import Track, untracked
+from bridgecontract.linear.design import as_dense
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ def spectrum_of(points: Points) -> Spectrum:
     scaled = sparse.diags_array(root) @ rows
     mean = root @ scaled
     if points.width <= len(points):
-        moments = dense(scaled.T @ scaled)
+        moments = as_dense(scaled.T @ scaled)
         variances, axes = np.linalg.eigh(moments - np.outer(mean, mean))
         axis = axes[:, -1]
     else:
-        moments = dense(scaled @ scaled.T)
+        moments = as_dense(scaled @ scaled.T)
         centered = moments - np.outer(root, root @ moments)
         variances, loadings = np.linalg.eigh(centered - np.outer(centered @ root, root))
         axis = (loadings[:, -1] - root * (root @ loadings[:, -1])) @ scaled

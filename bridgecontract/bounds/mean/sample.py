@@ -6,11 +6,11 @@ from typing import Literal
 
 from bridgecontract.base.arrays import Floats, Ints
 from bridgecontract.base.errors import require
+from bridgecontract.base.rounding import MAX_MAGNITUDE
 
 Method = Literal["gaffke", "kl"]
 
 MAX_ROWS = 10**15
-MAX_MAGNITUDE = 1e100
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,12 @@ import numpy as np
 
 from bridgecontract.base.arrays import Floats, Ints, finite_floats, refuse_rows
 from bridgecontract.base.errors import require
-from bridgecontract.base.rounding import pad_up
+from bridgecontract.base.rounding import MAX_MAGNITUDE, pad_up
 from bridgecontract.bounds.mean.grid import CHUNK, finest_grid
 from bridgecontract.bounds.mean.memory import remembered
 from bridgecontract.bounds.mean.padding import added_padding
 from bridgecontract.bounds.mean.remainders import added_remainders, remainders_after
 from bridgecontract.bounds.mean.sample import (
-    MAX_MAGNITUDE,
     MAX_ROWS,
     Remainders,
     Sample,

@@ -43,13 +43,6 @@ def quotient_upper(
     )
 
 
-def quotient_lower(
-    numerator: Sample, denominator: Sample, *, delta: float, method: Method = "gaffke"
-) -> float:
-    """The lower counterpart of `quotient_upper`, with the same source and clauses."""
-    return inverse_down(quotient_upper(denominator, numerator, delta=delta, method=method))
-
-
 def binary_quotient_upper(top: Sample, bottom: Sample, *, delta: float, least: float = 0) -> float:
     """The bound for two binary strata, or `least` if that is larger.
 

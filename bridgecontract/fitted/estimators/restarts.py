@@ -6,7 +6,8 @@ from scipy import sparse
 from bridgecontract.base.arrays import Floats
 from bridgecontract.base.errors import needs_extra
 from bridgecontract.base.rounding import EPSILON
-from bridgecontract.bounds.kmeans.points import Points, assign, dense, is_sparse, squared_norms
+from bridgecontract.bounds.kmeans.points import Points, assign, squared_norms
+from bridgecontract.linear.design import as_dense, is_sparse
 
 RESTARTS = 5
 MOST_STEPS = 20
@@ -49,13 +50,13 @@ def _lloyd(points: Points, clusters: int, seed: int) -> Floats:
     _, starts = kmeans_plusplus(
         points.near_origin(), clusters, sample_weight=points.weights, random_state=seed
     )
-    centers, labels = dense(points.rows[starts]), np.full(len(points), -1)
+    centers, labels = as_dense(points.rows[starts]), np.full(len(points), -1)
     for _ in range(MOST_STEPS):
         previous, labels = labels, assign(points.rows, centers).labels
         if np.array_equal(previous, labels):
             break
         mass = np.bincount(labels, points.weights, clusters)
         cells = (points.weights / mass[labels], (labels, np.arange(len(points))))
-        means = dense(sparse.csr_array(cells, shape=(clusters, len(points))) @ points.rows)
+        means = as_dense(sparse.csr_array(cells, shape=(clusters, len(points))) @ points.rows)
         centers = np.where(mass[:, None] > 0, means, centers)
     return centers

@@ -9,8 +9,7 @@ import numpy as np
 from bridgecontract.base.arrays import Bools, Floats, finite_floats, refuse_rows
 from bridgecontract.base.errors import BridgeError, InputError, require
 from bridgecontract.base.progress import working
-from bridgecontract.base.record import MAX_MAGNITUDE
-from bridgecontract.base.rounding import add_up, confidence_of, delta_of, split_delta
+from bridgecontract.base.rounding import MAX_MAGNITUDE, add_up, confidence_of, delta_of, split_delta
 from bridgecontract.bounds.mean.planning import rows_needed
 from bridgecontract.bounds.mean.threshold import (
     Limit,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bridgecontract.base.errors import require
-from bridgecontract.base.record import MAX_MAGNITUDE
+from bridgecontract.base.rounding import MAX_MAGNITUDE
 from bridgecontract.heldout.counting import Counted, Parts
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally

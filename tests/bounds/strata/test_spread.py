@@ -11,7 +11,7 @@ from bridgecontract.bounds.mean.summary import sample_mean, summarize
 from bridgecontract.bounds.mean.withheld import with_worst
 from bridgecontract.bounds.strata.corners import corner_levels
 from bridgecontract.bounds.strata.linear import linear_lower, linear_upper
-from bridgecontract.bounds.strata.quotient import quotient_lower, quotient_upper
+from bridgecontract.bounds.strata.quotient import quotient_upper
 from bridgecontract.bounds.strata.spread import gap_lower, gap_upper, ratio_lower, ratio_upper
 from tests.bounds.shift_oracles import binary, discrete
 from tests.bounds.strata.oracles import unlabeled, worst_miss
@@ -70,7 +70,7 @@ def test_two_groups_are_close_to_the_normal_interval(stratum, most):
     relative = Z * np.sqrt(0.7 / 600 + 0.8 / 300)
     assert 1 < np.log(2 / 3 / ratio_lower(groups, delta=0.05)) / relative < most
     assert 1 < np.log(quotient_upper(*groups, delta=0.05) / 1.5) / relative < most
-    assert 1 < np.log(1.5 / quotient_lower(*groups, delta=0.05)) / relative < most
+    assert 1 < np.log(1.5 * quotient_upper(*groups[::-1], delta=0.05)) / relative < most
     assert 1 < np.log(ratio_upper(groups, delta=0.05) * 1.5) / relative < 1.3 * most
 
 
@@ -81,7 +81,7 @@ def test_pruning_finds_the_worst_pair(stratum, count):
     groups = list(map(stratum, rng.binomial(sizes, 0.4).tolist(), sizes))
     pairs = list(permutations(groups, 2))
     widest = max(linear_upper(pair, [1, -1], delta=0.05) for pair in pairs)
-    least = min(quotient_lower(*pair, delta=0.05) for pair in pairs)
+    least = 1 / max(quotient_upper(*pair, delta=0.05) for pair in pairs)
     assert gap_upper(groups, delta=0.05) == pytest.approx(widest)
     assert ratio_lower(groups, delta=0.05) == pytest.approx(least, rel=1e-5)
 
