@@ -13,7 +13,7 @@ import bridgecontract as bc
 from benchmarks.harness import Figure
 
 ROWS, TRIALS = 20_000, 400
-GOOD, USELESS = (0.95, 0.98), (0.25, 0.75)
+GOOD, USELESS, LENIENT = (0.95, 0.98), (0.25, 0.75), (0.0, 1.0)
 """The chances that the judge is right on a failure, and on a pass."""
 SETTINGS = [
     ("a good judge", GOOD, 0.25, 300, 2.5),
@@ -21,6 +21,7 @@ SETTINGS = [
     ("a good judge", GOOD, 0.05, 100, None),
     ("a useless judge", USELESS, 0.25, 300, None),
     ("a useless judge", USELESS, 0.25, 1000, None),
+    ("a judge that passes all", LENIENT, 0.25, 300, None),
 ]
 
 
@@ -58,7 +59,7 @@ def _judges() -> Iterator[Figure]:
         missed, they_missed = (found[:, 1::2] > 1 - failure_rate).mean(axis=0)
         setting = f"{name}, {failure_rate:.0%} failures, n = {n:,}"
         misses = f"We missed {missed:.1%} of {len(found)} and PPI++ {they_missed:.1%}"
-        if right == USELESS:
+        if right != GOOD:
             alone = gold_slack(n, failure_rate)
             detail = f"PPI++ {theirs / alone:.2f}. {misses}"
             yield Figure(f"Slack over gold alone: {setting}", ours / alone, detail, at_most=1.2)

@@ -5,6 +5,9 @@ labeled row gets an equal block of unlabeled ones, and the value
 
     gold − λ·(judge − the block's mean judge).
 
+Some unlabeled rows are set aside first. If the judge says the same on all of those, it can add
+nothing, and the values are just the gold ones.
+
 Claim: given the rows set aside, these values are independent and equally distributed, and their
     mean is the gold mean, whatever the judge does. So any bound on a mean applies to them.
 Source: derived here. The row and its block have the same law, so the correction has mean zero.
@@ -92,7 +95,8 @@ def corrected(rows: JudgedRows, *, low: float, high: float, seed: Seed | None = 
     aside = math.isqrt(min(labels, MOST_DRAWN))
     n = min(labels, MOST_DRAWN) - aside
     others = min(int(rows.counts.sum()) - labels, MOST_DRAWN)
-    if labels < LEAST_LABELS or not (size := min(others // n, LARGEST_BLOCK)):
+    spare = min(n, others // 10)
+    if labels < LEAST_LABELS or not (size := min((others - spare) // n, LARGEST_BLOCK)):
         return [Draw(_gold_alone(rows, low, high), 0.0)]
     own, scaled_rows = Seed.of([rows], low=low, high=high), _scaled(rows, low, high)
     seed, order = seed or own, np.lexsort(scaled_rows)
@@ -103,9 +107,12 @@ def corrected(rows: JudgedRows, *, low: float, high: float, seed: Seed | None = 
         return order[np.searchsorted(ends, random.choice(ends[-1], count, replace=False), "right")]
 
     def draw() -> Draw:
+        seen, dealt = np.split(rows.judge[drawn(~rows.labeled, spare + n * size)], [spare])
+        if np.ptp(seen) == 0:
+            return Draw(_gold_alone(rows, low, high), 0.0)
         trial, kept = np.split(drawn(rows.labeled, aside + n), [aside])
         weight = _best_weight(scaled_rows[0, trial], scaled_rows[1, trial], n=n, size=size)
-        blocks = rows.judge[drawn(~rows.labeled, n * size)].reshape(n, size).mean(axis=1)
+        blocks = dealt.reshape(n, size).mean(axis=1)
         least, greatest = corrected_range(low, high, weight)
         values = np.clip(rows.gold[kept] - weight * (rows.judge[kept] - blocks), least, greatest)
         return Draw(summarize(values, low=least, high=greatest), weight)
