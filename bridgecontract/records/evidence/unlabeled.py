@@ -1,5 +1,6 @@
 """Held-out rows of which some may have no label."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -45,8 +46,9 @@ class HeldOutRange(Evidence):
 
     @model_validator(mode="after")
     def _fills_the_same_rows(self) -> Self:
+        most = math.inf if self.highest[0].clustered else self.row_count  # That counts clusters.
         require(
-            self.in_doubt <= self.unlabeled <= self.row_count,
+            self.in_doubt <= self.unlabeled <= most,
             "in_doubt is at most unlabeled, which is at most the number of rows",
         )
         require(
@@ -89,4 +91,5 @@ class HeldOutRange(Evidence):
         whole = self.highest[0].summary
         if not self.unlabeled:
             return whole
-        return f"{whole}, with {self.unlabeled:,} unlabeled, of which {self.in_doubt:,} matter"
+        noun = "unlabeled rows" if self.highest[0].clustered else "unlabeled"
+        return f"{whole}, with {self.unlabeled:,} {noun}, of which {self.in_doubt:,} matter"

@@ -84,6 +84,15 @@ def test_each_bound_is_that_of_the_worst_completion(keywords):
     compare(claims=EVERY_ROW + BY_LABEL, target=COSTS, shift=bc.NoShift(), **keywords)
 
 
+def test_unlabeled_rows_may_outnumber_the_clusters():
+    hidden = np.arange(ROWS) % 4 == 0
+    keywords = {"clusters": np.arange(ROWS) // 6, "limit": 0.9}
+    contract = bc.certify_losses(hiding(NEW != Y, hidden), **keywords, **WORST)
+    worst = bc.certify_losses(hiding(NEW != Y, hidden, fill=1), **keywords)
+    bound = bc.Contract.from_json(contract.to_json()).evaluate().bound
+    assert bound == pytest.approx(worst.evaluate().bound, abs=0.005)
+
+
 def test_control_the_labeled_rows_alone_would_not_do():
     claims, kept = both_sides("recall"), np.delete(np.arange(ROWS), HIDDEN)
     dropped = bc.certify_predictions(Y[kept], NEW[kept], claims=claims).evaluate()
