@@ -71,11 +71,13 @@ def sums_of(
     return by_shard(terms, finished) if isinstance(terms, Shards) else finished(terms)
 
 
+def is_shown(sums: Sums) -> bool:
+    """Not where the sums would give a few units away, or are so light that they lost digits."""
+    return sums.units >= CROWD and sums.below * MAX_REACH >= 2
+
+
 def stored_ratio(sums: Sums) -> WeightedRatio | None:
-    """None where the sums would give a few units away."""
-    if sums.units < CROWD or sums.below * MAX_REACH < 2:
-        return None
-    return WeightedRatio.from_data(asdict(sums.ratio(cap=1.0)))
+    return WeightedRatio.from_data(asdict(sums.ratio(cap=1.0))) if is_shown(sums) else None
 
 
 def _scaled(cells: Tally, row_cap: int | None) -> Tally:

@@ -14,7 +14,13 @@ from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.measures.by_group import claims_on, weighted_fields
 from bridgecontract.heldout.measures.sorted_scores import against_outcome, require_graded
-from bridgecontract.heldout.measures.unit_sums import View, stored_ratio, sums_of, tally_terms
+from bridgecontract.heldout.measures.unit_sums import (
+    View,
+    is_shown,
+    stored_ratio,
+    sums_of,
+    tally_terms,
+)
 from bridgecontract.heldout.request import Request
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Tally
@@ -83,7 +89,7 @@ class WeightedReliabilityMeasure:
         views = {(k, name): View((tenths == k) - 1, name) for k in bins for name in names}
         sums = sums_of(census.counted[self.metric, MODEL], views, census, by_group=False)
         for scores, excess in ([sums[None, (k, name)] for name in names] for k in bins):
-            if scores.units >= CROWD and scores.below > 0:
+            if is_shown(scores):
                 observed = abs(float(scores.above[0] + excess.above[0])) / scores.below
                 yield stored.ReliabilityPoint(
                     predicted=round(scores.value, 3), observed=round(observed, 3)

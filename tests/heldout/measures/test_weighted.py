@@ -143,6 +143,11 @@ def test_weights_too_light_to_square_prove_nothing():
     assert figures(contract)[:, 1].tolist() == pytest.approx([0, -1, 0, 1, 1, 0])
 
 
+def test_weights_too_light_to_multiply_plot_no_point():
+    contract = certify([Claim("calibration-error")], sample_weight=np.full(N, 2e-323))
+    assert contract.measurements[0].evidence.points == ()
+
+
 def test_the_page_has_both_plots():
     page = certify([Claim("auc"), Claim("calibration-error")]).evaluate().report("html")
     assert "ROC curve" in page
