@@ -115,7 +115,10 @@ class _Bets:
         self._spread = math.sqrt(shares.least**2 @ (strata.least_variance / strata.rows))
 
     def best_by_inversion(self, log_limit: float) -> float:
-        """As `best`, with the factor for many rows. It needs a stake that their spread can bear."""
+        """As `best`, with the factor for many rows. It needs a stake that their spread can bear.
+
+        With it a single valley is not proved. Every stake is safe, so the search can only lose.
+        """
         if self._spread <= self.heaviest_row:
             return math.inf
         largest = max(self.heaviest_row, self._deepest_row)

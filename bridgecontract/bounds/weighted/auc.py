@@ -10,7 +10,10 @@ reached from that of the rows in two steps, and each replaces one class by its p
    θ′ on the rows, and θ on the population.
 
 So each step is a weighted mean, and the first's p-value is valid given all that the second's rests
-on. `joint_slack` adds them. It needs the standard error S of the second, although ψ is not seen.
+on. `joint_slack` adds them. θ′ is not seen, so the second excess is counted from it or from the
+rows' figure, whichever is further on. That figure's room is then enough for both steps.
+
+The second step also needs its standard error S, although ψ is not seen.
 S = ‖C ψ‖, where the linear map C centers a vector over the y and multiplies it by their weights.
 Given the y, let e be the direction of C ψ. Then S is the population's weighted mean of
 g(x) = <e, C k(x, ·)>. On the rows that mean is at most the observed standard error, and g deviates

@@ -77,7 +77,8 @@ def standard_error(errors: float, *, mass: float, squares: float) -> float:
 def slack(spread: Spread, *, room: float, width: float, delta: float) -> float:
     """How far a population's mean may lie above a number m that the sample's does not exceed.
 
-    The values lie in a range of that `width`, whose top is `room` above m.
+    The values lie in a range of that `width`, whose top is at most `room` above m. More room only
+    overstates `top`, and a t past the range is above the mean anyway.
 
     Claim: with probability at least 1 - delta, the mean is at most m plus the result.
     Source: derived here; see the module. p falls with t, so any t that passes is safe.
