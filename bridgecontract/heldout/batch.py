@@ -1,6 +1,5 @@
 """Rows as checked NumPy columns. Every source is accepted and refused by the same checks."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from numbers import Real
@@ -35,6 +34,8 @@ Output = NDArray[Any] | Categories
 """Numbers, in one column or in one for each class, or else the names of predicted classes."""
 
 _LEAST_CAP, _GREATEST_CAP = 1e-9, 1e9
+_LEAST_WEIGHT = 1e-300
+"""Any lighter has lost digits, and counts as 0."""
 NOT_CLASSES = (
     "the labels look like measurements, not classes. For regression, pass a target such as "
     "AbsoluteError(low=..., high=...). Otherwise, is this the column of labels?"
@@ -173,7 +174,7 @@ def _weights(cells: Cells, request: Request) -> Floats:
         "Only the ratios of the weights matter, so they can be rescaled",
     )
     cause = f"is not a weight above 0 and up to max_weight={cap}, the most that any row could have"
-    weights = numbers_of(cells, "sample_weight", math.ulp(0), float(cap or 0), cause)
+    weights = numbers_of(cells, "sample_weight", _LEAST_WEIGHT, float(cap or 0), cause)
     require(weights.ndim == 1, "sample_weight must be one column")
     return weights
 

@@ -15,10 +15,10 @@ from bridgecontract.records.spans import Measurement, Span
 from bridgecontract.rules.links import Link, Port, Query, Reading, Term, Withdrawn
 
 ADVICE = {
-    "optimization": "Run more iterations, tighten the solver's tolerance or scale the features.",
+    "optimization": "This term falls with more iterations, a tighter tolerance or scaled features.",
     "estimation": "Use more rows, or declare a smaller model class.",
     "calibration": "Train on another surrogate loss, or measure the decision directly.",
-    "approximation": "Use a richer model class or better features.",
+    "approximation": "To see whether a richer model would help, pass one as challenger=.",
     "shift": "Narrow the declared shift, or label rows from deployment.",
     "measurement": "Improve the model, or measure it on more rows.",
 }

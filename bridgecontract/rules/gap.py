@@ -8,7 +8,7 @@ from bridgecontract.rules import derive
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn
 
-PENALIZED_ADVICE = "Run more iterations, weaken the penalty, or declare a smaller class."
+PENALIZED_ADVICE = "This term falls with more iterations, a weaker penalty or a smaller class."
 
 
 @derive.register

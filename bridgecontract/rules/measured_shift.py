@@ -1,8 +1,8 @@
 """A shift whose size is measured: the shares that the rows allow, and each claim under them.
 
-The span's delta puts the shares in ranges. A claim is then bounded as under a declared mixture. No
-such bound falls when the ranges grow, so it is at least the bound at the true shares, although the
-ranges and the claim rest on the same rows.
+The span's delta puts the shares in ranges. A claim is then bounded as under a declared mixture. The
+ranges and the claim rest on the same rows, which does no harm: where the ranges hold the true
+shares, such a bound can only be false on an event that is defined at those shares alone.
 """
 
 import math

@@ -132,7 +132,8 @@ def _corners(points: Floats, heights: Floats, point: int | None) -> Ints:
     """
 
     def tangent(start: int, others: Ints) -> int:
-        slopes = (heights[others] - heights[start]) / np.abs(points[others] - points[start])
+        with np.errstate(over="ignore"):  # An infinite slope still ranks rightly.
+            slopes = (heights[others] - heights[start]) / np.abs(points[others] - points[start])
         return int(others[np.argmin(slopes)])
 
     kept = np.arange(1, points.size)

@@ -41,9 +41,9 @@ def betting_upper(samples: Sequence[Sample], shares: ShareSet, *, delta: float) 
     """Bound the largest mean over mixtures. The slack tends to 1.01 of the normal one at 95%.
 
     Claim: with probability at least 1 - delta, that mean is at most the result, up to a rounding
-        error that the caller pads. The result never falls when the set of shares grows.
-        The event is the same if a constant is added to each stratum, and it may be taken at any
-        shares in the set that the rows do not decide. The result then bounds the mean at those.
+        error that the caller pads. The event is the same if a constant is added to each stratum,
+        and it may be taken at any shares in the set that the rows do not decide. The result then
+        bounds the mean at those.
     Source: derived here from Gaffke's test, which is valid for independent rows of unlike laws
         that each have the tested mean (Vlassis and Thomas; see `sample_upper`).
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 import numpy as np
 
 from bridgecontract.base.arrays import Floats
-from bridgecontract.base.rounding import round_up
+from bridgecontract.base.rounding import round_down, round_up
 from bridgecontract.bounds.mean.blur import CROWD, blur_step, blurred
 from bridgecontract.bounds.mean.grid import short_step, steps_above
 from bridgecontract.bounds.mean.padding import padded, padding_for
@@ -157,7 +157,7 @@ def _with_few_weights(samples: Sequence[Sample], max_cells: int) -> list[Sample]
     else:
         common = _levels_around(distinct, step, cap)
     lightest = distinct[:1]
-    floor = -steps_above(-lightest, min(step, short_step(float(lightest[0]))))
+    floor = -steps_above(-lightest, min(step, short_step(round_down(float(lightest[0])))))
     common = np.concatenate([floor, common, np.minimum(steps_above(distinct[-1:], step), cap)])
     pivot = steps_above(np.array([chosen.pivot]), blur_step(whole)).clip(whole.low, whole.high)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bridgecontract.evaluation.result import ClaimResult, Evaluation
+from bridgecontract.metrics.targets import Score
 from bridgecontract.reports import wording
 from bridgecontract.reports.checked import Checked
 from bridgecontract.reports.text import printable
@@ -36,11 +37,17 @@ def render_difference(difference: "Difference") -> str:
         for change in sorted(difference.claims, key=_keeps_its_limit)[:CLAIMS_SHOWN]:
             lines += _claim(change, difference)
         lines += _rest(difference.claims, CLAIMS_SHOWN)
-    if difference.fields:
+    if shown := [field for field in difference.fields if not _is_a_shortfall(field, difference)]:
         lines += ["", "Fields"]
-        fields = _field_lines(difference.fields)
+        fields = _field_lines(shown)
         lines += [*fields[:FIELDS_SHOWN], *_rest(fields, FIELDS_SHOWN)]
     return "\n".join(map(printable, lines))
+
+
+def _is_a_shortfall(field: "FieldChange", difference: "Difference") -> bool:
+    """A mean score is stored as a loss, whose rise would read as a gain."""
+    is_score = isinstance(difference.new.contract.decision.target, Score)
+    return is_score and ".evidence.observed." in field.path
 
 
 def _field_lines(fields: Sequence["FieldChange"]) -> list[str]:

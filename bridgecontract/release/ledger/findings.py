@@ -31,13 +31,13 @@ class Findings:
     def __init__(self, history: History, contract: ContractRecord) -> None:
         self._contract, self._identity = contract, identity_of(contract)
         digest = self._identity.digest
-        standing = history.standing(digest)
-        self._is_recorded, self._repair = standing.is_recorded, standing.repair
-        self._revocation, self._alarms = standing.revocation, standing.alarms
+        dossier = history.dossier(digest)
+        self._is_recorded, self._repair = dossier.is_recorded, dossier.repair
+        self._revocation, self._alarms = dossier.revocation, dossier.alarms
         self._spending = {
-            place: standing.spending[rows]
+            place: dossier.spending[rows]
             for place, rows in sets_by_place(contract).items()
-            if rows in standing.spending
+            if rows in dossier.spending
         }
         self.budgets = tuple(dict.fromkeys(self._spending.values()))
         self.signed_by = history.signers(digest)

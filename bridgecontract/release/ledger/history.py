@@ -29,7 +29,7 @@ SHORT_ID = 12
 
 
 @dataclass(frozen=True)
-class Standing:
+class Dossier:
     """What a ledger holds against one contract."""
 
     is_recorded: bool = False
@@ -77,11 +77,11 @@ class History:
                     self._last_loss = number, event
         self.budgets = Budgets(self._sets, self._trial)
 
-    def standing(self, digest: str, *, until: float = float("inf")) -> Standing:
+    def dossier(self, digest: str, *, until: float = float("inf")) -> Dossier:
         """Of a contract. With `until`, no revocation, alarm or repair after that entry counts."""
         number = self._added.get(digest)
         if number is None:
-            return Standing()
+            return Dossier()
         added = cast(Added, self._event(number))
         own = {rows: found for rows in added.trial.sets if (found := self._find(rows))}
         counted = [self.budgets.counted_by(number, each) for each in own.values()]
@@ -95,7 +95,7 @@ class History:
             known_from = min((each.first_use for sets in counted for each in sets), default=number)
             if known_from < loss and max(self._signed.get(digest, [0])) < loss:
                 repair = self._last_loss[1]
-        return Standing(
+        return Dossier(
             is_recorded=True,
             revocation=next((each for each in endings if isinstance(each, Revoked)), None),
             alarms=tuple({e.trigger: e for e in endings if isinstance(e, Alarmed)}.values()),
@@ -127,7 +127,7 @@ class History:
             for event in self._last_outcomes()
             if event.outcome.verdict == "certified"
             and (event.outcome.expires is None or at < event.outcome.expires)
-            and not self.standing(event.contract.digest).objections
+            and not self.dossier(event.contract.digest).objections
         ]
 
     def find(self, beginning: str) -> Added:

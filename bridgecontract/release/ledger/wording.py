@@ -22,7 +22,7 @@ def entry_line(entry: Entry, history: History | None = None) -> str:
     """With a history, a contract that the ledger refused when it was added is shown as refused."""
     event, detail = entry.event, _detail(entry.event)
     if history and isinstance(event, Added):
-        objections = history.standing(event.contract.digest, until=entry.number).objections
+        objections = history.dossier(event.contract.digest, until=entry.number).objections
         detail = f"not passed: {', '.join(objections)}" if objections else detail
     opening = f"{entry.number}  {entry.time:%Y-%m-%dT%H:%M:%SZ}  {event.kind:<10}"
     return f"{opening}  {_about(event)}  {detail}"

@@ -30,22 +30,26 @@ def test_the_corrected_mean_is_the_gold_one_and_its_bound_covers(law):
     assert np.mean([sample_mean(each) > 0.75 for each in samples]) > 0.3
 
 
-@pytest.mark.parametrize("n", [30, 50])
-def test_tables_that_recur_are_covered_exactly(n):
-    """A judge that passes every row leaves only n + 1 tables."""
+def test_tables_that_recur_are_covered_exactly():
+    """With a judge that is always wrong, a table is the failures among 40 and among 100 rows."""
+    labeled, others = np.arange(17), np.arange(38)
+    rates = np.linspace(0.001, 0.2, 600)[:, None, None]
+    chances = stats.binom.pmf(labeled[:, None], 40, rates) * stats.binom.pmf(others, 100, rates)
 
-    def bounds(passes):
-        rows = JudgedRows(GOLD, JUDGE, LABELED, np.array([0, n - passes, 0, passes, 0, 300, 0, 0]))
-        return [sample_lower(each.sample, delta=0.05) for each in corrected(rows, low=0, high=1)]
+    def bounds(seen, unseen):
+        counts = np.array([0, seen, 40 - seen, 0, 100 - unseen, unseen, 0, 0])
+        draws = corrected(JudgedRows(GOLD, JUDGE, LABELED, counts), low=0, high=1)
+        lowers = [sample_lower(each.sample, delta=0.05) for each in draws]
+        return min(lowers), lowers[0]
 
     def greatest_miss(lower):
-        means = lower[lower > 1e-6, None] - 1e-9
-        return (stats.binom.pmf(np.arange(n + 1), n, means) * (lower > means)).sum(axis=1).max()
+        """The few tables with more failures count as misses."""
+        return 1 - (chances * (lower <= 1 - rates)).sum(axis=(1, 2)).min()
 
-    found = list(map(bounds, range(n + 1)))
-    assert greatest_miss(np.array([min(each) for each in found])) <= 0.05
+    found = np.array([[bounds(seen, unseen) for unseen in others] for seen in labeled])
+    assert greatest_miss(found[..., 0]) <= 0.05
     # Control: a single draw does not cover.
-    assert greatest_miss(np.array([each[0] for each in found])) > 0.06
+    assert greatest_miss(found[..., 1]) > 0.06
 
 
 def test_the_order_of_the_cells_changes_nothing():

@@ -45,17 +45,17 @@ def test_a_paired_difference_gains_too():
     assert 0 < judged(**PAIRED).evaluate().bound < 0.05
 
 
-def test_a_judge_that_passes_everything_proves_no_more_than_the_gold():
+def test_a_judge_that_passes_everything_proves_just_what_the_gold_does():
     alone = bc.certify_scores(GOLD[:LABELS]).evaluate().bound
-    assert judged(judge=np.ones(N)).evaluate().bound == pytest.approx(alone, abs=0.012)
+    assert judged(judge=np.ones(N)).evaluate().bound == pytest.approx(alone, abs=1e-9)
 
 
 @pytest.mark.parametrize("shift", [bc.NoShift(), bc.SubgroupMix({"a": 0.5, "b": 0.5})])
 def test_the_worst_draw_counts_where_a_table_could_recur(shift):
     rows, claims = np.arange(800), [bc.Claim("score"), bc.Claim("score", average_across="task")]
-    gold = np.where(rows < 80, rows % 5 > 0, np.nan)
+    gold = np.where(rows < 80, rows % 10 != 1, np.nan)
     groups = {"task": np.where(rows % 2, "a", "b")}
-    contract = judged(gold, judge=np.ones(800), groups=groups, claims=claims, shift=shift)
+    contract = judged(gold, judge=1.0 * (rows % 10 == 1), groups=groups, claims=claims, shift=shift)
     data = json.loads(contract.to_json())
     for measurement in data["measurements"]:
         for part in measurement["evidence"]["parts"]:

@@ -144,8 +144,10 @@ def test_weights_too_light_to_square_prove_nothing():
 
 
 def test_weights_too_light_to_multiply_plot_no_point():
-    contract = certify([Claim("calibration-error")], sample_weight=np.full(N, 2e-323))
+    contract = certify([Claim("calibration-error")], sample_weight=np.full(N, 1e-300))
     assert contract.measurements[0].evidence.points == ()
+    with pytest.raises(bc.InputError, match="not a weight above 0"):
+        certify([Claim("calibration-error")], sample_weight=np.full(N, 2e-323))
 
 
 def test_the_page_has_both_plots():

@@ -198,6 +198,14 @@ def test_withheld_rows_must_add_up(others, message):
         HeldOutMean(strata=[Stratum(group="x", values=(), counts=(), withheld=3), *others])
 
 
+@pytest.mark.parametrize("lightest", [1 / 49 * 49, 1e-300])
+def test_one_very_light_weight_is_stored(lightest):
+    rng = np.random.default_rng(0)
+    losses, weights = rng.random(500), np.append(rng.uniform(100, 300, 499), lightest)
+    contract = bc.certify_losses(losses, sample_weight=weights, max_weight=300)
+    assert 0.01 < contract.evaluate().bound - np.average(losses, weights=weights) < 0.04
+
+
 def test_the_fixed_number_of_rows_is_an_assumption():
     clauses = bc.certify_losses(np.zeros(50)).evaluate().assumptions
     assert [each.status for each in clauses if "number of rows was fixed" in each.text] == [

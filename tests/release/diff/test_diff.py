@@ -84,3 +84,10 @@ def test_the_command(run, tmp_path):
     data = json.loads(run("diff", old, new, "--format", "JSON").out)
     assert data["claims"][0]["terms"][0] == {"name": "observed", "old": 0.05, "new": 0.2}
     assert run("diff", old, tmp_path / "absent.json").status == 2
+
+
+def test_a_score_is_never_shown_as_its_loss():
+    old, new = (bc.certify_scores([1] * k + [0] * (100 - k), at_least=0.5) for k in (79, 86))
+    text = str(old.diff(new))
+    assert "0.79 -> 0.86" in text
+    assert "0.21" not in text
