@@ -56,14 +56,17 @@ def test_the_worst_draw_counts_where_a_table_could_recur(shift):
     gold = np.where(rows < 80, rows % 10 != 1, np.nan)
     groups = {"task": np.where(rows % 2, "a", "b")}
     contract = judged(gold, judge=1.0 * (rows % 10 == 1), groups=groups, claims=claims, shift=shift)
-    data = json.loads(contract.to_json())
-    for measurement in data["measurements"]:
-        for part in measurement["evidence"]["parts"]:
-            del part["draws"][1:]
-    once = bc.Contract.from_json(json.dumps(data)).evaluate()
-    assert all(
-        a.bound < b.bound for a, b in zip(contract.evaluate().claims, once.claims, strict=True)
-    )
+
+    def bounds(kept):
+        data = json.loads(contract.to_json())
+        for measurement in data["measurements"]:
+            for part in measurement["evidence"]["parts"]:
+                part["draws"] = part["draws"][kept]
+        return [each.bound for each in bc.Contract.from_json(json.dumps(data)).evaluate().claims]
+
+    whole, *alone = map(bounds, (slice(None), slice(1), slice(-1, None)))
+    assert all(whole <= np.min(alone, axis=0))
+    assert all(whole < np.max(alone, axis=0))
 
 
 def test_every_source_and_order_gives_one_bound(tmp_path):
