@@ -1,5 +1,6 @@
 """The evaluation of a whole contract."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
@@ -29,7 +30,11 @@ def evaluate(contract: ContractRecord, circumstances: Circumstances) -> Evaluati
     """Recompute every bound from its stored inputs, and compose those that fit together."""
     bridge = Bridge(contract, review(contract, circumstances))
     settled = [settle(bridge, claim) for claim in tracked(contract.claims, "Claims")]
-    used = {place for each in settled for place in each.result.places}
+    users = defaultdict[str, list[Claim]](list)
+    for each in settled:
+        for place in each.result.places:
+            users[place].append(each.result.claim)
+    used = set(users)
     gaps = ranked_gaps(bridge, settled)
     any_open = any(each.result.verdict is Verdict.OPEN for each in settled)
     return Evaluation(
@@ -41,7 +46,7 @@ def evaluate(contract: ContractRecord, circumstances: Circumstances) -> Evaluati
         assumptions=tuple(
             clause
             for place, standing in bridge.standings.items()
-            for clause in clauses_of(standing, used=place in used)
+            for clause in clauses_of(standing, users[place])
         ),
         gaps=gaps,
         partial=None if used.intersection(TRAINING_SPANS) else _partial(bridge),

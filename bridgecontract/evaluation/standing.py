@@ -1,15 +1,17 @@
 """Whether each piece of evidence stands on its own: recomputed, unexpired and unwithdrawn."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from bridgecontract.base.errors import InputError
 from bridgecontract.evaluation.result import Clause, Gap
+from bridgecontract.records.claims import Claim
 from bridgecontract.records.contract import ContractRecord
+from bridgecontract.records.evidence.held_out import ALL_GROUPS
 from bridgecontract.records.fields import Trigger
-from bridgecontract.records.spans import Span
+from bridgecontract.records.spans import Measurement, Span
 from bridgecontract.rules import links_of
 from bridgecontract.rules.context import Context
 from bridgecontract.rules.links import Link, Withdrawn
@@ -67,10 +69,14 @@ def as_gap(place: str, gaps: list[Gap]) -> Iterator[None]:
         gaps.append(Gap("invalid-evidence", place, message, "Correct them, or measure again."))
 
 
-def clauses_of(standing: Standing, *, used: bool) -> Iterator[Clause]:
-    """The span's own clauses and its rule's. What a rule assumes is never shown as checked."""
-    place, span = standing.context.place, standing.context.span
-    assumed = span.evidence.assumed()
+def clauses_of(standing: Standing, users: Sequence[Claim]) -> Iterator[Clause]:
+    """The span's own clauses, its rule's, and those of the claims that rest on it.
+
+    What a rule assumes is never shown as checked.
+    """
+    place, span, used = standing.context.place, standing.context.span, bool(users)
+    spans_groups = isinstance(span, Measurement) and any(claim.across for claim in users)
+    assumed = (*span.evidence.assumed(), *[ALL_GROUPS] * spans_groups)
     checked = span.evidence.checks if standing.links else ()
     refuted = " ".join(gap.message for gap in standing.gaps if gap.code == "assumption-violated")
     for clause in span.assumptions:

@@ -21,7 +21,7 @@ MAX_WEIGHTED_CELLS, MAX_WEIGHTS = 2**19, 2**11
 """Past both, the weights beside binned values lose low bits."""
 _PROBED_ROWS = 256
 _DENSE_CELLS = 2**16
-_PILED_CELLS = 2**20
+_PILED_CELLS = 2**18
 _ALL_BINS, _MOST_BINS, _LEAST_BINS = 2**19, 2**13, 2**7
 
 

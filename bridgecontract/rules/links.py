@@ -40,7 +40,7 @@ class Port(NamedTuple):
 
     def __str__(self) -> str:
         quantity = self.quantity.replace("-", " ") + (f" ({self.details})" if self.details else "")
-        loss = "" if self.loss == SHARE else f" in {self.loss} loss"
+        loss = "" if self.loss in (SHARE, "loss") else f" in {self.loss} loss"
         against = f" against {self.comparator}" if self.comparator else ""
         within = f" ({self.model_class})" if self.model_class else ""
         return f"{quantity}{loss}{against}{within}, per {self.sampling_unit} of {self.population}"

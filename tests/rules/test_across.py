@@ -1,4 +1,4 @@
-"""Metrics that are no mean, across groups."""
+"""Claims across groups."""
 
 from unittest import mock
 
@@ -41,3 +41,16 @@ def test_the_rows_forecast_for_a_gap_settle_it(metric):
     times = 1 + certified(1).forecast_rows() / 1500
     assert certified(int(times / 2)).evaluate().claims[0].status == "undecided"
     assert certified(int(times * 1.5)).evaluate().claims[0].status == "met"
+
+
+def test_a_gap_that_is_claimed_later_assumes_that_no_group_is_missing():
+    rows = np.arange(400)
+    contract = bc.certify_losses(
+        rows % 5 == 0,
+        groups={"half": rows % 2, "third": rows % 3},
+        claims=[bc.Claim("risk", group="0", attribute="half", at_most=0.4)],
+    )
+    later = contract.replace(claims=[bc.Claim("risk", gap_across="half", at_most=0.2)])
+    assert later.evaluate().claims[0].status == "met"
+    assert "all that occur" in str(later.evaluate())
+    assert "all that occur" not in str(contract.evaluate())
