@@ -1,13 +1,12 @@
 """Every notebook runs, with the assertions that back its prose, and is stored fit to read."""
 
 import re
-from pathlib import Path
 
 import nbformat
 import pytest
-from nbclient import NotebookClient
 
-NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+from docs.tools.notebooks import NOTEBOOKS, with_fresh_outputs
+
 MOST_BYTES = 300_000
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -29,9 +28,8 @@ def assert_clean_outputs(notebook):
 
 
 @each_notebook
-def test_it_runs_in_an_empty_folder(path, tmp_path):
-    client = NotebookClient(read(path), timeout=300, resources={"metadata": {"path": tmp_path}})
-    assert_clean_outputs(client.execute())
+def test_it_runs_in_an_empty_folder(path):
+    assert_clean_outputs(with_fresh_outputs(path))
 
 
 @each_notebook
