@@ -1,9 +1,8 @@
 """Bounds under a ball, beside version 0.1.0, which is taken from the repository's history.
 
-Each version certifies the same rows itself. Times are the least CPU seconds of a few runs.
- The clustered rows are 10,000
-clusters of 1 to 20 rows under the Brier loss, weighted by row. The slack is the distance from the
-estimate to the bound on 5,000 Brier losses, as the mean of 20 samples.
+Each version certifies the same rows itself. Times are the least CPU seconds of a few runs. The
+clustered rows are 10,000 clusters of 1 to 20 rows under the Brier loss, weighted by row. The slack
+is the distance from the estimate to the bound on 5,000 Brier losses, as the mean of 20 samples.
 """
 
 import json

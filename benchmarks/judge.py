@@ -1,7 +1,8 @@
 """Gold labels saved by a judge over 20,000 rows, beside ppi-python, and what anytime bounds cost.
 
 "Times fewer" is the number of gold labels alone at which Clopper–Pearson has the same mean slack,
-over the number used. PPI++ is asymptotic: it may miss more often than the 5% that it states.
+over the number used. PPI++ is asymptotic: it may miss more often than the 5% that it states. Over
+400 trials, a true miss rate of 5% shows as 3 to 7%; the audit counts ours with more power.
 """
 
 from collections.abc import Iterator
@@ -55,10 +56,12 @@ def _judges() -> Iterator[Figure]:
     for name, right, failure_rate, n, least in SETTINGS:
         found = np.array([_trial(random, right, failure_rate, n) for _ in range(TRIALS)])
         found = found[found[:, 0] > 0]
-        ours, theirs = (found[:, ::2] - found[:, 1::2]).mean(axis=0)
+        ours, theirs = np.nanmean(found[:, ::2] - found[:, 1::2], axis=0)
         missed, they_missed = (found[:, 1::2] > 1 - failure_rate).mean(axis=0)
         setting = f"{name}, {failure_rate:.0%} failures, n = {n:,}"
         misses = f"We missed {missed:.1%} of {len(found)} and PPI++ {they_missed:.1%}"
+        if unanswered := np.isnan(found[:, 3]).sum():
+            misses += f", which gave no bound in {unanswered}"
         if right != GOOD:
             alone = gold_slack(n, failure_rate)
             detail = f"PPI++ {theirs / alone:.2f}. {misses}"

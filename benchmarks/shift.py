@@ -73,7 +73,7 @@ def _mixture(name, reference, rates, shares, rng) -> Iterator[Figure]:
 
 
 def _closeness(name: str, bound: float, exact: float, time: float) -> Figure:
-    detail = f"{bound:.4f} against {exact:.4f}; {1000 * time:.1f} ms a call"
+    detail = f"{bound:.4f} against {exact:.4f}; {1000 * time:.2f} ms a call"
     return Figure(f"{name}: bound / exact worst case", bound / exact, detail, at_most=1.15)
 
 
