@@ -37,6 +37,10 @@ class _Display:
         self._tasks: list[Task] = []
         self._lock, self._ended = Lock(), Event()
 
+    def is_seen(self) -> bool:
+        """While it draws, Rich stands in for standard error, and may deny being a terminal."""
+        return bool(self._tasks or (sys.stderr and not sys.stderr.closed and sys.stderr.isatty()))
+
     def open(self, task: Task) -> None:
         with self._lock:
             self._tasks.append(task)
@@ -85,7 +89,7 @@ _DISPLAY = _Display()
 def working(description: str, total: int | None = None) -> Iterator[Task]:
     """Show a line while a block runs. It also decorates a function."""
     task = Task(description, total)
-    if not (sys.stderr and not sys.stderr.closed and sys.stderr.isatty()):
+    if not _DISPLAY.is_seen():
         yield task
         return
     _DISPLAY.open(task)
