@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import stats
@@ -18,8 +19,15 @@ from bridgecontract.bounds.shift.worst_case import Law, worst_mean
     ("top", "rest"), [(1, 5), (1, 10**6), (4.5, 300), (500, 500), (10**8, 10**9)]
 )
 def test_the_shortfall_of_two_values_is_that_of_a_beta_law(top, rest, delta):
-    law = stats.beta(top, rest)
-    exact = law.mean() * stats.beta(top + 1, rest).sf(law.isf(delta)) / delta
+    law = stats.beta(float(top), float(rest))
+    cut = law.isf(delta)
+    with mpmath.workdps(40):  # SciPy 1.15's tail is off in the ninth digit at the largest counts.
+        scale = mpmath.beta(top, rest)
+        beyond = mpmath.quad(
+            lambda x: (x - cut) * x ** (top - 1) * (1 - x) ** (rest - 1) / scale,
+            np.linspace(cut, min(1, cut + 40 * law.std()), 9).tolist(),
+        )
+    exact = cut + float(beyond) / delta
     [bound] = shortfall_upper(np.array([[0.0, 1.0]]), np.array([rest, top], float), delta=delta)
     assert exact <= bound <= exact + 0.06 * (exact - law.mean())
 

@@ -234,7 +234,8 @@ def test_loosening_never_improves(samples, first, second, excluded, delta):
     )
     upper = mixture_upper(samples, narrow, delta=delta)
     lower = mixture_lower(samples, narrow, delta=delta)
-    assert lower <= upper <= mixture_upper(samples, wide, delta=delta)
+    assert lower <= upper or delta > 0.5  # Exact bounds cross below 50% confidence.
+    assert upper <= mixture_upper(samples, wide, delta=delta)
     assert lower <= mixture_lower(samples, wide, delta=delta)
     assert upper <= mixture_upper(samples, narrow, delta=0.99 * delta)
 
