@@ -1,6 +1,7 @@
 """The reference pages that are written from the code, so that they cannot drift from it."""
 
 import inspect
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -107,13 +108,25 @@ def _subcommands(group: Any, prefix: str) -> Iterator[str]:
         yield f"## `{prefix}{name}`"
         yield inspect.cleandoc(command.help)
         own = [each for each in command.params if not _is_keyword(each)]
-        records = (each.get_help_record(command.context_class(command)) for each in own)
-        yield _table(
-            ("Argument or option", "Meaning"),
-            ((f"`{usage}`", " ".join(text.split())) for usage, text in records),
-        )
+        context = command.context_class(command)
+        yield _table(("Argument or option", "Meaning"), (_option(each, context) for each in own))
         if len(own) < len(command.params):
             yield "It also takes [options of certify](keywords.md)."
+
+
+def _option(option: Any, context: Any) -> tuple[str, str]:
+    """Its row, without the type names and brackets that differ between versions of Typer."""
+    usage, _ = option.get_help_record(context)
+    choices = "".join(re.findall(r"[\w-]+\|[\w|-]+", usage))
+    names = ", ".join(sorted(option.opts, key=len))
+    is_flag = isinstance(option.default, bool)
+    if not names.startswith("-"):
+        names = option.metavar or names.upper()
+    elif not is_flag:
+        names += f" {option.metavar or choices or 'VALUE'}"
+    has_default = option.default is not None and not is_flag
+    notes = ["Required."] * option.required + [f"By default, `{option.default}`."] * has_default
+    return f"`{names}`", " ".join([*option.help.split(), *notes])
 
 
 def _is_keyword(option: Any) -> bool:
