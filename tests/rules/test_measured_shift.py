@@ -21,6 +21,7 @@ def draw(n, rate):
 (Y, P), (LIVE_Y, LIVE) = draw(4000, 0.2), draw(20_000, 0.4)
 G, LIVE_G = RNG.choice(["a", "b"], 4000), RNG.choice(["a", "b"], 20_000, p=[0.8, 0.2])
 TRUTH = np.mean((LIVE >= 0.5) != LIVE_Y)
+LIKE_P = np.r_[LIVE[LIVE_Y == 0][:2400], LIVE[LIVE_Y == 1][:600]]
 
 
 def measured(**options):
@@ -85,7 +86,7 @@ def test_rows_that_contradict_the_kind_withdraw_the_span(options):
     ("options", "verdict"),
     [
         ({}, "reference-bounded"),
-        ({"shift": bc.ScoreMix(), "deployment_scores": P[:3000]}, "reference-bounded"),
+        ({"shift": bc.ScoreMix(), "deployment_scores": LIKE_P}, "reference-bounded"),
         (
             {"shift": bc.SubgroupMix(), "groups": G, "deployment_groups": LIVE_G}
             | {"deployment_scores": None},
@@ -159,6 +160,9 @@ def test_a_model_scores_the_deployment_inputs(threshold):
         ({"deployment_scores": None}, "needs a size"),
         ({"shift": bc.NoShift()}, "declare its kind"),
         ({"deployment_scores": P[::-1]}, "held-out rows' own"),
+        ({"deployment_scores": P[:30]}, "held-out rows' own"),
+        ({"deployment_scores": np.tile(P, 3).astype(np.float32)}, "held-out rows' own"),
+        ({"deployment_scores": np.r_[P, LIVE[:1000]]}, "held-out rows' own"),
         ({"deployment_scores": [0.1, np.nan]}, "deployment_scores at row 1"),
         ({"deployment_scores": np.column_stack([1 - LIVE, LIVE])}, "2 columns"),
         ({"shift": bc.SubgroupMix(), "groups": G}, "deployment_groups="),

@@ -22,6 +22,7 @@ from bridgecontract.heldout.readers.tables import open_table
 from bridgecontract.heldout.request import SCORES, Request, decisions_role
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.shift.score_bins import bin_names, bins_of
+from bridgecontract.heldout.shift.score_marks import ScoreMarks
 from bridgecontract.heldout.source import Cells, Chunk, Column, Source
 from bridgecontract.heldout.tally import Tally
 from bridgecontract.records.evidence.shift import (
@@ -51,8 +52,6 @@ _NO_COINCIDENCE, _MANY_ROWS = 10, 200
 
 Cell = tuple[str, int, int, int]
 """A part's name, a true class, a band, and the number of columns of the model's output."""
-Marks = collections.Counter[int]
-"""Rows by a short hash of their score, which tells scores apart on any scale."""
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class DeploymentRows:
             f"label shift can be measured for up to {MAX_MEASURED_CLASSES} classes. Declare it",
         )
         work = partial(self._read, request, plan)
-        deployed, marks = collections.Counter[Cell](), Marks()
+        deployed, marks = collections.Counter[Cell](), ScoreMarks()
         for cells, more in _source(request).map(work):
             deployed, marks = deployed + cells, marks + more
         held_out: collections.Counter[Cell] = census.counted[DeploymentRows]
@@ -120,11 +119,12 @@ class DeploymentRows:
             f"deployment_scores has {_form(theirs)}, but the held-out rows have {_form(ours)}",
         )
         before, after = _table(held_out, names, classes), _table(deployed, names, 1)
-        shared_marks = len(marks) if marks == census.counted[DeploymentRows, SCORES] else 0
+        own_marks = census.counted[DeploymentRows, SCORES]
+        kinds = max(int(np.count_nonzero(after)), len(marks.hashes) * marks.equals(own_marks))
+        telling = _NO_COINCIDENCE if self._has_scores and after.sum() < _MANY_ROWS else 2
+        is_copy = kinds >= telling and np.array_equal(before.sum(axis=1), after[:, 0])
         require(
-            max(int(np.count_nonzero(after)), shared_marks)
-            < (_NO_COINCIDENCE if self._has_scores and after.sum() < _MANY_ROWS else 2)
-            or not np.array_equal(before.sum(axis=1), after[:, 0]),
+            not is_copy and not marks.were_taken_from(own_marks),
             "the deployment scores are the held-out rows' own. Pass those of new rows"
             if self._has_scores
             else "each group has as many deployment rows as held-out ones, so they look like the "
@@ -142,7 +142,7 @@ class DeploymentRows:
 
     def _read(
         self, request: Request, plan: Plan, chunk: Chunk
-    ) -> tuple[collections.Counter[Cell], Marks]:
+    ) -> tuple[collections.Counter[Cell], ScoreMarks]:
         if self._has_scores:
             rows = Scored(Batch.of(chunk, request), plan, request)
             return self._cells(rows), self._marks(rows)
@@ -150,16 +150,12 @@ class DeploymentRows:
             chunk["groups"], "groups", request.declared_groups, spell_booleans=True
         )
         counts = counts_of(chunk) if "counts" in chunk else None
-        return _counted(groups, groups.names, None, None, counts, 0), Marks()
+        return _counted(groups, groups.names, None, None, counts, 0), ScoreMarks()
 
-    def _marks(self, rows: Scored) -> Marks:
+    def _marks(self, rows: Scored) -> ScoreMarks:
         if not self._has_scores or isinstance(output := rows.batch.outputs[0], Categories):
-            return Marks()
-        digits = np.frexp(np.nan_to_num(output[:, 0] if output.ndim == 2 else output))[0]
-        found = np.bincount(
-            (digits.astype(np.float64) * 2**20).astype(np.int64) % 61, rows.batch.counts
-        )
-        return Marks({mark: int(count) for mark, count in enumerate(found) if count})
+            return ScoreMarks()
+        return ScoreMarks.of(output[:, 0] if output.ndim == 2 else output, rows.batch.counts)
 
     def _cells(self, rows: Scored) -> collections.Counter[Cell]:
         batch, labels, bands, columns = rows.batch, None, None, 0
