@@ -50,7 +50,7 @@ CASES = {
     "counts": ({}, {"counts": 1 + Y}),
     "measured": (
         {"shift": bc.SubgroupMix()},
-        {"groups": G, "deployment_groups": G[:400], "deployment_scores": P[:400]},
+        {"groups": G, "deployment_groups": G[:400], "deployment_scores": OLD[:400]},
     ),
     "amounts": (
         {"target": bc.Costs(false_positive=1, false_negative=2, max_amount=2)},
