@@ -6,9 +6,10 @@ import numpy as np
 from scipy import special
 
 from bridgecontract.base.arrays import Floats, Ints
+from bridgecontract.heldout.keys import Hashes, number_hashes
+from bridgecontract.heldout.tally import Tally
 
 KEPT = 2**16
-_SCRAMBLE = np.uint32(0x9E3779B1)
 _NO_COINCIDENCE = 1e-6
 
 
@@ -16,26 +17,21 @@ _NO_COINCIDENCE = 1e-6
 class ScoreMarks:
     """The smallest hashes of the scores, in order, and the rows that have each."""
 
-    hashes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    hashes: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
     rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def of(cls, scores: Floats, counts: Ints | None) -> "ScoreMarks":
-        with np.errstate(over="ignore"):
-            hashes = (scores.astype(np.float32).view(np.uint32) * _SCRAMBLE).astype(np.int64)
-        return cls._smallest(hashes, counts)
+        return cls._smallest(number_hashes(scores), counts)
 
     @classmethod
-    def _smallest(cls, hashes: Ints, counts: Ints | None) -> "ScoreMarks":
-        distinct, rows = np.unique(
-            hashes if counts is None else hashes[counts > 0], return_counts=True
-        )
-        distinct, rows = distinct[:KEPT], rows[:KEPT]
-        if counts is not None and len(distinct):
-            kept = hashes <= distinct[-1]
-            rows = np.zeros(len(distinct), np.int64)
-            np.add.at(rows, np.searchsorted(distinct, hashes[kept]), counts[kept])
-        return cls(distinct, rows)
+    def _smallest(cls, hashes: Hashes, counts: Ints | None) -> "ScoreMarks":
+        if counts is None:  # A plain sort is several times quicker than a tally's.
+            distinct, rows = np.unique(hashes, return_counts=True)
+        else:
+            cells = Tally.of({"hash": hashes}, counts).merged()
+            distinct, rows = cells.column("hash"), cells.rows
+        return cls(distinct[:KEPT], rows[:KEPT])
 
     def __add__(self, other: "ScoreMarks") -> "ScoreMarks":
         return self._smallest(np.r_[self.hashes, other.hashes], np.r_[self.rows, other.rows])
