@@ -108,6 +108,14 @@ class Tally:
             bins=self.bins and Bins(*(column[cells] for column in self.bins)),
         )
 
+    def split(self, codes: NDArray[Any]) -> dict[int, Self]:
+        """The cells of each code that occurs, from the least code up. None is negative."""
+        # A stable sort of narrow integers is a radix sort.
+        order = np.argsort(codes.astype(np.min_scalar_type(codes.max(initial=0))), kind="stable")
+        present, starts = np.unique(codes[order], return_index=True)
+        parts = map(self.where, np.split(order, starts)[1:])
+        return dict(zip(present.tolist(), parts, strict=True))
+
     def shrunk(self) -> Self:
         """Merged where that needs no sorting, and is likely to save room."""
         if self.bins is not None and len(self) <= EXACT_ROWS:

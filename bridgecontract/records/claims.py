@@ -195,3 +195,8 @@ class Claim(Details, _Named):
     def groups(self) -> tuple[str, ...]:
         """Those that it names. Empty for a claim on the whole population, or across groups."""
         return tuple(self.worst_of or ()) if self.group is None else (self.group,)
+
+    @property
+    def is_by_group(self) -> bool:
+        """Whether it is about some groups or across them, and not about the whole population."""
+        return bool(self.groups or self.across)

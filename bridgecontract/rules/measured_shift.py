@@ -105,7 +105,7 @@ class Measured:
     def _from_three_rates(self, reading: Reading, query: Query) -> Reading | None:
         """A metric of two classes' confusion matrix is bounded together with the shift's size."""
         claim, metric, rows = query.claim, query.claim.topic.metric, reading.rows
-        if not self._is_by_label or len(self._names) != 2 or claim.groups or claim.across:
+        if not self._is_by_label or len(self._names) != 2 or claim.is_by_group:
             return None
         if rows is None or (tables := _tables(metric, self.context.decision)) is None:
             return None
@@ -150,7 +150,7 @@ class Measured:
     def _from_cuts(self, reading: Reading, query: Query) -> Reading | None:
         """Costs or accuracy over many classes need not take every share at its worst at once."""
         claim, rows, classes = query.claim, reading.rows, len(self._names)
-        if not self._is_by_label or classes == 2 or claim.groups or claim.across:
+        if not self._is_by_label or classes == 2 or claim.is_by_group:
             return None
         if type(rows) is not MeanView or rows.evidence.method != "gaffke":
             return None
@@ -174,7 +174,7 @@ class Measured:
         """Whether the claim's metric is the same at all shares."""
         topic = claim.topic
         if isinstance(self.evidence.declared, SubgroupMix):
-            return bool(claim.groups or claim.across)
+            return claim.is_by_group
         if isinstance(topic.metric, Statistic):
             return self._is_by_label and topic.metric.survives_label_shift
         counts = partial(topic.outcomes, self.context.decision)

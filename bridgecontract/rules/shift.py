@@ -69,7 +69,7 @@ def _under(
 ) -> Reading:
     if isinstance(populations, shift.NoShift):
         return reading
-    if isinstance(populations, shift.SubgroupMix) and (query.claim.groups or query.claim.across):
+    if isinstance(populations, shift.SubgroupMix) and query.claim.is_by_group:
         require_mix_of_own_groups(populations, query.claim, context.contract)
     if reading.rows is not None:
         return reading.rows.read_under(populations)

@@ -109,7 +109,7 @@ class StatisticView(DirectView):
         if isinstance(populations, LabelShift):
             return self.claim.topic.metric.survives_label_shift
         if isinstance(populations, SubgroupMix):
-            return bool(self.claim.groups or self.claim.across)
+            return self.claim.is_by_group
         ball = ball_of(populations)
         return isinstance(populations, NoShift) or (ball is not None and is_single_law(ball))
 

@@ -90,7 +90,7 @@ class _RangeView(MeanView):
     def under(self, populations: PopulationSet) -> Self:
         """A shift leans on the share of rows that a rate counts, for which no filling is worst."""
         if isinstance(populations, SubgroupMix):
-            moves_the_share = not (self.claim.groups or self.claim.across)
+            moves_the_share = not self.claim.is_by_group
         else:
             moves_the_share = (ball := ball_of(populations)) is not None and not is_single_law(ball)
         if self.strata.may_not_count and moves_the_share:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bridgecontract.base.arrays import Ints
 from bridgecontract.base.errors import require
 from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.mean.judged import (
@@ -79,8 +78,8 @@ class JudgedMeasure:
             return with_gold_alone(found, table, low=low, high=high) if is_copy else found
 
         draws = draws_of(_merged(units))
-        members = zip(census.groups, _members(codes, census), strict=False)
-        tables = {group: _merged(units.where(own)) for group, own in members if own.size}
+        groups = units.split(codes) if census.groups else {}
+        tables = {census.groups[code]: _merged(own) for code, own in groups.items()}
         seed = Seed.of(list(tables.values()), low=low, high=high)
         parts = [
             _part(group, own, draws_of(own, seed))
@@ -123,11 +122,6 @@ def _judged(units: Tally) -> JudgedRows:
 
 def _labels(rows: JudgedRows) -> int:
     return int(rows.counts @ rows.labeled)
-
-
-def _members(codes: Ints, census: Census) -> list[Ints]:
-    ends = np.cumsum(np.bincount(codes, minlength=len(census.groups)))
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
 def _merged(units: Tally) -> JudgedRows:

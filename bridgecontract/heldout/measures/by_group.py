@@ -52,7 +52,7 @@ def weighted_fields(
     **fields: Any,
 ) -> dict[str, Any]:
     """The same for a measure that takes clusters or weights. A group comes with its code."""
-    is_split = any(claim.groups or claim.across for claim in claims)
+    is_split = any(claim.is_by_group for claim in claims)
     codes: dict[Any, int | None] = {None: None, **(_shown_groups(census) if is_split else {})}
     return _fields(census, claims, lambda g: part_of(g, codes[g]) if g in codes else None, fields)
 
@@ -90,12 +90,10 @@ def cells_by_group(cells: Tally, census: Census) -> Iterator[tuple[str | None, T
     if "group" not in cells.keys:
         return
     sizes, column = census.rows_by("group"), cells.categories("group")
-    order = np.argsort(column.codes, kind="stable")
-    ends = np.cumsum(np.bincount(column.codes, minlength=len(column.names)))
-    groups = dict(zip(column.names, map(cells.where, np.split(order, ends[:-1])), strict=True))
+    groups = {column.names[code]: own for code, own in cells.split(column.codes).items()}
     if 0 < sum(size for size in sizes.values() if size < CROWD) < CROWD:
         largest = min(sizes, key=lambda group: (-sizes[group], group))
-        merged = {group: own.merged() for group, own in groups.items() if len(own)}
+        merged = {group: own.merged() for group, own in groups.items()}
         groups[largest] = _thinned(merged[largest], list(merged.values()))
     yield from ((group, own) for group, own in groups.items() if own.rows.sum() >= CROWD)
 

@@ -146,13 +146,10 @@ def _strata(units: Tally, groups: int, labels: int) -> dict[int, Tally]:
         keys += units.column("group").astype(np.intp) * labels
     if labels > 1:
         keys += units.column("label")
-    # A stable sort of narrow integers is a radix sort.
-    order = np.argsort(keys.astype(np.min_scalar_type(groups * labels)), kind="stable")
-    present, starts = np.unique(keys[order], return_index=True)
-    members = dict(zip(present.tolist(), np.split(order, starts[1:]), strict=True))
-    empty = set(range(groups)) - {key // labels for key in members}
-    members |= {group * labels: order[:0] for group in empty}
-    return {key: units.where(members[key]) for key in sorted(members)}
+    strata = units.split(keys)
+    empty = set(range(groups)) - {key // labels for key in strata}
+    strata |= {group * labels: units.where(slice(0)) for group in empty}
+    return dict(sorted(strata.items()))
 
 
 def _sample(

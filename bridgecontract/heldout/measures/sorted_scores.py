@@ -26,7 +26,7 @@ def count_scores(rows: Scored) -> Parts:
     for claim in rows.request.claims:
         if not isinstance(metric := claim.topic.metric, RankingMetric | Reliability):
             continue
-        if (claim.groups or claim.across) and rows.request.is_split_for(claim):
+        if claim.is_by_group and rows.request.is_split_for(claim):
             keys["group"] = rows.batch.groups
         for model in range(2 if claim.comparator else 1):
             if f"{metric.form} {model}" not in keys:

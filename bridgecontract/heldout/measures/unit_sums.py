@@ -1,6 +1,6 @@
 """Weighted terms of rows, added up into the `Sums` of independent units: clusters, or else rows."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -65,19 +65,21 @@ def sums_of(
 
     def finished(cells: Tally) -> Parts:
         cells = _scaled(cells, census.row_cap) if CLUSTER in cells.keys else cells
-        groups = [(None, cells), *(_groups(cells) if by_group else ())]
+        groups = [(None, cells), *(cells.split(cells.column("group")).items() if by_group else ())]
         return {(code, name): _sums(own, views[name]) for code, own in groups for name in views}
 
     return by_shard(terms, finished) if isinstance(terms, Shards) else finished(terms)
 
 
-def is_shown(sums: Sums) -> bool:
+def is_shown(units: int, mass: float) -> bool:
     """Not where the sums would give a few units away, or are so light that they lost digits."""
-    return sums.units >= CROWD and sums.below * MAX_REACH >= 2
+    return units >= CROWD and mass * MAX_REACH >= 2
 
 
 def stored_ratio(sums: Sums) -> WeightedRatio | None:
-    return WeightedRatio.from_data(asdict(sums.ratio(cap=1.0))) if is_shown(sums) else None
+    if not is_shown(sums.units, sums.below):
+        return None
+    return WeightedRatio.from_data(asdict(sums.ratio(cap=1.0)))
 
 
 def _scaled(cells: Tally, row_cap: int | None) -> Tally:
@@ -85,12 +87,6 @@ def _scaled(cells: Tally, row_cap: int | None) -> Tally:
     _, cluster = np.unique(cells.column(CLUSTER), return_inverse=True)
     sizes = row_cap or np.bincount(cluster, cells.sums["rows"])[cluster]
     return Tally(cells.keys, cells.rows, {name: each / sizes for name, each in cells.sums.items()})
-
-
-def _groups(cells: Tally) -> Iterator[tuple[int, Tally]]:
-    order = np.argsort(cells.column("group"), kind="stable")
-    codes, starts = np.unique(cells.column("group")[order], return_index=True)
-    return zip(codes.tolist(), map(cells.where, np.split(order, starts[1:])), strict=True)
 
 
 def _sums(cells: Tally, view: View) -> Sums:

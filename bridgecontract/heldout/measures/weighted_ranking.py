@@ -10,7 +10,6 @@ from bridgecontract.bounds.mean.blur import CROWD
 from bridgecontract.bounds.weighted.auc import Pairs, auc
 from bridgecontract.bounds.weighted.ks import Rates, ks
 from bridgecontract.bounds.weighted.scores import WeightedRanking
-from bridgecontract.bounds.weighted.spread import MAX_REACH
 from bridgecontract.heldout.census import Census
 from bridgecontract.heldout.counting import Parts
 from bridgecontract.heldout.measures.by_group import claims_on, weighted_fields
@@ -20,7 +19,7 @@ from bridgecontract.heldout.measures.ranking import (
     require_both_classes,
 )
 from bridgecontract.heldout.measures.sorted_scores import against_outcome, require_graded
-from bridgecontract.heldout.measures.unit_sums import weights_below_one
+from bridgecontract.heldout.measures.unit_sums import is_shown, weights_below_one
 from bridgecontract.heldout.scored import Scored
 from bridgecontract.heldout.tally import Key, Tally
 from bridgecontract.metrics.metric import COMPARATOR
@@ -99,7 +98,7 @@ class WeightedRankingMeasure:
 def _is_shown(ranking: WeightedRanking) -> bool:
     """The sums of a class with few rows would give their weights away."""
     classes = ranking.positives, ranking.negatives
-    return all(each.units >= CROWD and each.mass * MAX_REACH >= 2 for each in classes)
+    return all(is_shown(each.units, each.mass) for each in classes)
 
 
 def _area(ranking: WeightedRanking, group: str | None) -> Part:

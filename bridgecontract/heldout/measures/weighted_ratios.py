@@ -89,7 +89,7 @@ class WeightedReliabilityMeasure:
         views = {(k, name): View((tenths == k) - 1, name) for k in bins for name in names}
         sums = sums_of(census.counted[self.metric, MODEL], views, census, by_group=False)
         for scores, excess in ([sums[None, (k, name)] for name in names] for k in bins):
-            if is_shown(scores):
+            if is_shown(scores.units, scores.below):
                 observed = abs(float(scores.above[0] + excess.above[0])) / scores.below
                 yield stored.ReliabilityPoint(
                     predicted=round(scores.value, 3), observed=round(observed, 3)
@@ -126,7 +126,7 @@ class WeightedMacroF1Measure:
 
 
 def _sums_by_model(metric: Metric, views: dict[Any, View], census: Census) -> list[Parts]:
-    by_group = any(c.groups or c.across for c in claims_on(census.counted.request, metric))
+    by_group = any(c.is_by_group for c in claims_on(census.counted.request, metric))
     terms = (census.counted[metric, model] for model in range(1 + metric.compared))
     return [sums_of(each, views, census, by_group=by_group) for each in terms]
 

@@ -31,7 +31,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 ByClass = Annotated[Many[Count], Field(min_length=2, max_length=MAX_NAMES)]
 ByBin = Annotated[Many[Count], Field(min_length=1, max_length=MAX_EDGES)]
 Curve = Annotated[Many[Share], Field(min_length=2, max_length=1000)]
-_PER_MODEL = Field(min_length=1, max_length=2, description="The model's, then the comparator's.")
+PER_MODEL = Field(min_length=1, max_length=2, description="The model's, then the comparator's.")
 PARTS = Field(max_length=MAX_NAMES + 1, description="All the rows, and each claimed group.")
 
 
@@ -143,8 +143,8 @@ class KsPart(Part):
 
     positives: Size = Field(description="The positive rows.")
     negatives: Size = Field(description="The negative rows.")
-    observed: Annotated[Many[Share], _PER_MODEL]
-    observed_at_best: Annotated[Many[Share], _PER_MODEL] | None = Field(
+    observed: Annotated[Many[Share], PER_MODEL]
+    observed_at_best: Annotated[Many[Share], PER_MODEL] | None = Field(
         default=None, description="If scores were rounded: with every tie won."
     )
 
@@ -193,7 +193,7 @@ class BinnedModel(Record):
 class ReliabilityPart(Part):
     """Counts in bins."""
 
-    models: Annotated[Many[BinnedModel], _PER_MODEL]
+    models: Annotated[Many[BinnedModel], PER_MODEL]
 
 
 class HeldOutReliability(HeldOutStatistic):
@@ -222,7 +222,7 @@ class MacroF1Part(Part):
     """Counts for each of the decision's classes, in their order."""
 
     labeled: ByClass = Field(description="The rows with that label.")
-    models: Annotated[Many[Predictions], _PER_MODEL]
+    models: Annotated[Many[Predictions], PER_MODEL]
     agreed: Predictions | None = Field(default=None, description="Those that both models made.")
 
     @model_validator(mode="after")

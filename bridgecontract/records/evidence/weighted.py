@@ -18,6 +18,7 @@ from bridgecontract.records.evidence.statistics import (
     ALL_CLASSES,
     MAX_EDGES,
     PARTS,
+    PER_MODEL,
     HeldOutRanking,
     HeldOutStatistic,
     Part,
@@ -25,8 +26,6 @@ from bridgecontract.records.evidence.statistics import (
 )
 
 SAMPLED_BY_CLASS = "A row's chance of being sampled depended on its class alone."
-
-_PER_MODEL = Field(min_length=1, max_length=2, description="The model's, then the comparator's.")
 
 
 class WeightedSpread(Record):
@@ -79,7 +78,7 @@ class WeightedRates(Record):
 class WeightedKsPart(Part):
     """KS on the rows, and its spread."""
 
-    observed: Annotated[Many[Share], _PER_MODEL]
+    observed: Annotated[Many[Share], PER_MODEL]
     rates: Many[WeightedRates] | None = Field(
         default=None, max_length=2, description="For each of those, unless a class has few rows."
     )
@@ -141,7 +140,7 @@ class WeightedClassScores(Record):
 class WeightedMacroF1Part(Part):
     """The F1 of each of the decision's classes, in their order."""
 
-    models: Annotated[Many[WeightedClassScores], _PER_MODEL]
+    models: Annotated[Many[WeightedClassScores], PER_MODEL]
 
 
 class HeldOutWeightedMacroF1(HeldOutStatistic):
